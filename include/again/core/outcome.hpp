@@ -1,0 +1,93 @@
+// How a call ended, with its last result.
+#pragma once
+
+#include <again/core/duration.hpp>
+#include <again/core/result.hpp>
+#include <again/core/stop_reason.hpp>
+
+#include <array>
+#include <cstdio>
+#include <optional>
+#include <stdexcept>
+#include <type_traits>
+#include <utility>
+
+namespace again::inline AGAIN_ABI {
+
+/// Thrown in place of a result when the call ended before its first attempt.
+class not_attempted : public std::runtime_error {
+public:
+    explicit not_attempted(stop_reason reason, std::optional<nanoseconds> hint = {})
+        : std::runtime_error{message(reason).data()}, reason_{reason}, hint_{hint} {}
+
+    [[nodiscard]] stop_reason reason() const noexcept { return reason_; }
+    /// How soon it is worth coming back, if a guard said.
+    [[nodiscard]] std::optional<nanoseconds> hint() const noexcept { return hint_; }
+
+private:
+    static std::array<char, 64> message(stop_reason reason) noexcept {
+        std::array<char, 64> text{};
+        const std::string_view name = to_string(reason);
+        std::snprintf(text.data(), text.size(), "again: no attempt was made: %.*s",
+                      static_cast<int>(name.size()), name.data());
+        return text;
+    }
+
+    stop_reason reason_;
+    std::optional<nanoseconds> hint_;
+};
+
+namespace detail {
+
+/// The part of an outcome that does not depend on the result's type.
+struct summary {
+    stop_reason reason = stop_reason::succeeded;
+    int attempts = 1;
+    nanoseconds waited{};
+    std::optional<nanoseconds> hint{};
+};
+
+/// The last attempt's value. Rethrows its exception instead, or says that there was no attempt.
+template <class Result>
+AGAIN_INLINE auto& checked(Result& last, const summary& ending) {
+    if (last.exception) {
+        std::rethrow_exception(last.exception);
+    }
+    if (!last.value) {
+        raise<not_attempted>(ending.reason, ending.hint);
+    }
+    return *last.value;
+}
+
+} // namespace detail
+
+template <class T>
+class [[nodiscard]] outcome {
+public:
+    outcome(const detail::summary& ending, detail::result<T>&& last)
+        : summary_{ending}, last_{std::move(last)} {}
+    outcome(const detail::summary& ending, detail::returned<T>&& value)
+        : summary_{ending}, last_{std::move(value)} {}
+
+    [[nodiscard]] bool ok() const noexcept { return summary_.reason == stop_reason::succeeded; }
+    [[nodiscard]] stop_reason reason() const noexcept { return summary_.reason; }
+    [[nodiscard]] int attempts() const noexcept { return summary_.attempts; }
+    /// The time spent in backoff and in guards' queues.
+    [[nodiscard]] nanoseconds waited() const noexcept { return summary_.waited; }
+    /// The last attempt's hint from the server, or that of the guard that refused.
+    [[nodiscard]] std::optional<nanoseconds> hint() const noexcept { return summary_.hint; }
+
+    /// The last attempt's value, whether or not the call succeeded. Rethrows if that attempt threw,
+    /// and throws `not_attempted` if there was none.
+    decltype(auto) last() & { return detail::checked(last_, summary_).get(); }
+    decltype(auto) last() const& { // NOLINT(modernize-use-nodiscard): also called to rethrow
+        return detail::checked(last_, summary_).get();
+    }
+    T last() && { return detail::checked(last_, summary_).take(); }
+
+private:
+    detail::summary summary_;
+    detail::result<T> last_;
+};
+
+} // namespace again::inline AGAIN_ABI

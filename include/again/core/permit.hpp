@@ -1,0 +1,107 @@
+// One attempt's hold on the guards.
+#pragma once
+
+#include <again/core/clock.hpp>
+#include <again/core/guard.hpp>
+
+#include <array>
+#include <cstddef>
+#include <new>
+
+namespace again::inline AGAIN_ABI {
+
+class retry_state;
+
+/// Holds what the guards granted to one attempt, or its place in a queue, and gives it back when
+/// destroyed. It is empty again after `retry_state::report`, ready for the next attempt.
+class permit {
+public:
+    /// For a caller that polls while it is in a guard's queue.
+    permit() noexcept : waker_{nullptr} {}
+    /// For a caller that a guard can wake. The waker must outlive the permit.
+    explicit permit(waker& wakes) noexcept : waker_{&wakes} {}
+
+    permit(const permit&) = delete;
+    permit& operator=(const permit&) = delete;
+    ~permit() { abandon(); }
+
+    /// Gives everything back with no verdict.
+    void abandon() noexcept {
+        if (held_ != 0) {
+            release({granted_ ? report::fate::abandoned : report::fate::unsent},
+                    detail::now(clock_));
+        }
+    }
+
+private:
+    friend class retry_state;
+
+    struct holding {
+        guard* owner;
+        again::ticket ticket;
+    };
+
+    /// Left uninitialized until used, so that a call with no guards pays nothing for them.
+    union slot {
+        slot() noexcept {} // NOLINT(modernize-use-equals-default): that would be deleted
+        holding value;
+    };
+
+    holding& oldest() noexcept { return slots_[first_].value; }
+
+    /// Asks every guard until one objects, and then refunds the others. A guard where this permit
+    /// is queued is asked first. So no caller is ever in two queues, and lists in different orders
+    /// cannot deadlock.
+    AGAIN_NOINLINE admission acquire(const guard_list& guards, ticket fresh,
+                                     const clock_source* clock, time_point now) {
+        if (granted_) { // The last attempt was never reported.
+            abandon();
+        }
+        clock_ = clock;
+        fresh.waker = waker_;
+        fresh.since = now;
+        const guard* asked_first = nullptr;
+        if (held_ != 0) {
+            holding& place = oldest();
+            const admission answer = place.owner->admit(place.ticket, now);
+            if (answer.what != admission::action::go) {
+                return answer;
+            }
+            asked_first = place.owner;
+            fresh.since = place.ticket.since;
+        }
+        for (guard* const each : guards) {
+            if (each == asked_first) {
+                continue;
+            }
+            holding& next =
+                *new (&slots_[(first_ + held_) % slots_.size()].value) holding{each, fresh};
+            const admission answer = each->admit(next.ticket, now);
+            if (answer.what != admission::action::go) {
+                release({report::fate::unsent}, now);
+                held_ = answer.what == admission::action::wait ? 1 : 0;
+                return answer;
+            }
+            ++held_;
+        }
+        granted_ = true;
+        return admission::go();
+    }
+
+    AGAIN_NOINLINE void release(const report& result, time_point now) noexcept {
+        for (; held_ != 0; --held_, first_ = (first_ + 1) % slots_.size()) {
+            oldest().owner->release(oldest().ticket, result, now);
+        }
+        granted_ = false;
+    }
+
+    waker* waker_;
+    const clock_source* clock_ = nullptr;
+    bool granted_ = false;
+    // A ring, so that a ticket stays where it is when those before it are refunded.
+    std::size_t first_ = 0;
+    std::size_t held_ = 0;
+    std::array<slot, guard_list::capacity> slots_;
+};
+
+} // namespace again::inline AGAIN_ABI

@@ -1,0 +1,341 @@
+// One call's progress, and every decision about it.
+#pragma once
+
+#include <again/core/attempt.hpp>
+#include <again/core/backoff_policy.hpp>
+#include <again/core/options.hpp>
+#include <again/core/outcome.hpp>
+#include <again/core/permit.hpp>
+
+#include <memory>
+#include <optional>
+#include <utility>
+
+namespace again::inline AGAIN_ABI {
+
+/// What a driver does next.
+struct step {
+    using action = admission::action;
+
+    action what;
+    nanoseconds delay{}; ///< for `wait`
+
+    [[nodiscard]] bool is_go() const noexcept { return what == action::go; }
+    [[nodiscard]] bool is_wait() const noexcept { return what == action::wait; }
+    [[nodiscard]] bool is_stop() const noexcept { return what == action::stop; }
+};
+
+namespace detail {
+
+/// What a driver tells its state.
+struct driver {
+    bool attempted = false; ///< it has made the first attempt, as `is_plain` allows
+    bool punctual = false;  ///< nothing cuts its backoff short, so the state need not time that
+};
+
+} // namespace detail
+
+/// Decides when to attempt, how long to wait and when to stop. It never sleeps and does not know
+/// the operation, so any event loop can drive it: call `admit`, obey the answer, and `report` each
+/// attempt. Wherever `last` is taken, it is only passed on to the observer. Not thread-safe.
+class retry_state {
+public:
+    /// Keeps its own copy of both arguments. The call's time starts now.
+    template <backoff_policy Policy>
+    explicit retry_state(Policy backoff, options settings = {})
+        : retry_state{std::make_shared<const std::pair<Policy, options>>(std::move(backoff),
+                                                                         std::move(settings))} {}
+
+    /// For drivers: borrows the policy and options, and allocates nothing.
+    retry_state(detail::backoff_ref backoff, const options& settings, detail::driver driver)
+        : backoff_{backoff}, options_{&settings}, random_{settings.seed},
+          timed_{detail::needs_time(settings)}, punctual_{driver.punctual} {
+        detail::validate(settings);
+        reset();
+        attempts_ = driver.attempted ? 1 : 0;
+    }
+
+    /// May an attempt start? On `wait`, ask again after the delay or when woken; asking early does
+    /// no harm.
+    [[nodiscard]] AGAIN_INLINE step admit(permit& holder, result_view last = {}) {
+        if (reason_ || detail::stop_requested(*options_)) [[unlikely]] {
+            return cancel(holder, last);
+        }
+        if (timed_) {
+            return admit_timed(holder, last);
+        }
+        return delay_.count() == 0 || count_wait(now()) ? begin_attempt()
+                                                        : step{step::action::wait, delay_};
+    }
+
+    /// Describes the attempt that was just admitted.
+    [[nodiscard]] attempt current() const noexcept {
+        return detail::describe(*options_, attempts_, latest_, time_left(admitted_));
+    }
+
+    /// Takes the verdict on an attempt. Answers `wait` or `stop`, as `admit` would next.
+    AGAIN_INLINE step report(permit& holder, verdict said, result_view last = {}) {
+        if (reason_) [[unlikely]] {
+            return cancel(holder, last);
+        }
+        const bool at_once =
+            said.kind() == verdict_kind::retry_now && latest_.kind() != verdict_kind::retry_now;
+        record(said);
+        if (!said.is_retry() || out_of_attempts() || hint_ > options_->max_hint ||
+            detail::stop_requested(*options_)) {
+            return end_after_attempt(holder, last);
+        }
+        const nanoseconds backoff = at_once ? nanoseconds{} : next_backoff();
+        if (timed_ || hint_.count() > 0) {
+            return plan_wait(holder, backoff, last);
+        }
+        if (punctual_) {
+            waited_ = detail::add(waited_, backoff);
+            return {step::action::wait, backoff};
+        }
+        return begin_wait(backoff, backoff.count() > 0 ? now() : time_point{});
+    }
+
+    /// May a copy of the running attempt start now? A hedge counts as an attempt, but never waits,
+    /// and a refusal does not end the call.
+    [[nodiscard]] bool admit_hedge(permit& holder) {
+        if (reason_ || copy_failed_ || out_of_attempts() || detail::stop_requested(*options_)) {
+            return false;
+        }
+        if (ask(holder, now()).what != admission::action::go) {
+            holder.abandon();
+            return false;
+        }
+        return begin_attempt().is_go();
+    }
+
+    /// Like `report`, for an attempt while a copy of it still runs. A transient failure leaves the
+    /// decision to that copy (the answer is `go`), and its hint still holds afterwards.
+    step report_hedged(permit& holder, verdict said, result_view last = {}) {
+        if (reason_ || !said.is_retry() || detail::stop_requested(*options_)) {
+            return report(holder, said, last);
+        }
+        record(said);
+        copy_failed_ = true;
+        holder.release({again::report::fate::finished, said}, now());
+        return {step::action::go};
+    }
+
+    /// Ends the call as `cancelled`, unless it has ended already.
+    AGAIN_NOINLINE step cancel(permit& holder, result_view last = {}) {
+        holder.abandon();
+        if (reason_) {
+            return {step::action::stop};
+        }
+        count_wait(now());
+        return end(holder, stop_reason::cancelled, last);
+    }
+
+    /// Starts afresh: the count, the backoff and the time limit.
+    void reset() noexcept {
+        start_ = timed_ ? now() : time_point{};
+        end_ = detail::end_of_call(*options_, start_);
+        delay_ = waited_ = previous_backoff_ = {};
+        hint_ = no_hint;
+        latest_ = verdict::success();
+        attempts_ = backoffs_ = 0;
+        queued_ = copy_failed_ = false;
+        reason_.reset();
+    }
+
+    /// Set once the call has ended.
+    [[nodiscard]] std::optional<stop_reason> reason() const noexcept { return reason_; }
+    [[nodiscard]] int attempts() const noexcept { return attempts_; }
+    [[nodiscard]] nanoseconds waited() const noexcept { return waited_; }
+    [[nodiscard]] std::optional<nanoseconds> hint() const noexcept {
+        return hint_ == no_hint ? std::nullopt : std::optional{hint_};
+    }
+
+private:
+    /// How often a caller with no waker asks a guard again: short beside a network round trip.
+    static constexpr std::chrono::milliseconds poll_interval{10};
+    /// Clients given the same hint return spread over this fraction of it: a fifth.
+    static constexpr int hint_spread_divisor = 5;
+    static constexpr nanoseconds no_hint{-1};
+
+    template <class Policy>
+    explicit retry_state(std::shared_ptr<const std::pair<Policy, options>> owned)
+        : retry_state{detail::backoff_ref{owned->first}, owned->second, {}} {
+        owned_ = std::move(owned);
+    }
+
+    [[nodiscard]] time_point now() const noexcept { return detail::now(options_->clock); }
+
+    [[nodiscard]] nanoseconds time_left(time_point time) const noexcept {
+        return end_ == time_point::max() ? nanoseconds::max() : detail::until(end_, time);
+    }
+
+    [[nodiscard]] bool out_of_attempts() const noexcept {
+        return attempts_ >= options_->max_attempts;
+    }
+
+    // Before an attempt.
+
+    step begin_attempt() noexcept {
+        if (attempts_ < unlimited - 1) [[likely]] { // So `unlimited` is never reached.
+            ++attempts_;
+        }
+        return {step::action::go};
+    }
+
+    /// Counts the part of the wait that has passed. True if that is all of it.
+    AGAIN_NOINLINE bool count_wait(time_point time) noexcept {
+        // At the end of time a fake clock stands still, and every wait is over.
+        const nanoseconds passed =
+            time == time_point::max() ? delay_ : detail::shorter(delay_, time - wait_start_);
+        waited_ = detail::add(waited_, passed);
+        delay_ -= passed;
+        wait_start_ = time;
+        return delay_.count() == 0;
+    }
+
+    admission ask(permit& holder, time_point time) {
+        if (time_left(time).count() == 0) {
+            return admission::stop(stop_reason::out_of_time);
+        }
+        admitted_ = time;
+        if (options_->guards.empty()) {
+            return admission::go();
+        }
+        const ticket fresh{.attempt = attempts_ + 1,
+                           .cost = options_->cost,
+                           .max_hint = options_->max_hint,
+                           .deadline = end_};
+        return holder.acquire(options_->guards, fresh, options_->clock, time);
+    }
+
+    AGAIN_NOINLINE step admit_timed(permit& holder, result_view last) {
+        const time_point time = now();
+        if (delay_.count() > 0 && !count_wait(time) && !queued_) {
+            return {step::action::wait, delay_};
+        }
+        delay_ = {};
+        const admission answer = ask(holder, time);
+        queued_ = answer.what == admission::action::wait;
+        if (answer.what == admission::action::stop) {
+            holder.abandon();
+            hint_ = answer.hint.value_or(hint_);
+            return end(holder, answer.reason, last);
+        }
+        if (queued_) {
+            const nanoseconds wait =
+                detail::shorter(detail::until(answer.until, time), time_left(time));
+            return begin_wait(
+                holder.waker_ != nullptr ? wait : detail::shorter(wait, poll_interval), time);
+        }
+        return begin_attempt();
+    }
+
+    // After an attempt.
+
+    void record(verdict said) noexcept {
+        const nanoseconds given = said.hint().value_or(no_hint);
+        hint_ = copy_failed_ && !said.is_success() ? detail::longer(hint_, given) : given;
+        latest_ = said;
+        copy_failed_ = false;
+    }
+
+    nanoseconds next_backoff() {
+        backoffs_ += backoffs_ < attempts_ ? 1 : 0;
+        return previous_backoff_ = backoff_({backoffs_, previous_backoff_, random_});
+    }
+
+    /// max(backoff, hint * U[1, 1.2]). Near the time limit the wait narrows, leaving the attempt
+    /// half of what the hint leaves.
+    nanoseconds obey_hint(nanoseconds backoff, nanoseconds left) noexcept {
+        const nanoseconds room = detail::longer(left - hint_, {}) / 2;
+        const bool backoff_fits = backoff < left || left == nanoseconds::max();
+        const nanoseconds spread =
+            backoff_fits ? detail::shorter(hint_ / hint_spread_divisor, room) : room;
+        return detail::longer(backoff_fits ? backoff : hint_, hint_ + random_.between({}, spread));
+    }
+
+    AGAIN_NOINLINE step plan_wait(permit& holder, nanoseconds backoff, result_view last) {
+        const time_point time = now();
+        const nanoseconds left = time_left(time);
+        const nanoseconds delay = hint_.count() > 0 ? obey_hint(backoff, left) : backoff;
+        if (delay >= left && left != nanoseconds::max()) {
+            return end(holder, stop_reason::out_of_time, last);
+        }
+        holder.release({again::report::fate::finished, latest_, delay}, time);
+        tell_observer(delay, time, last);
+        return begin_wait(delay, time);
+    }
+
+    step begin_wait(nanoseconds delay, time_point time) noexcept {
+        wait_start_ = time;
+        delay_ = delay;
+        return {step::action::wait, delay};
+    }
+
+    AGAIN_NOINLINE step end_after_attempt(permit& holder, result_view last) {
+        if (latest_.is_success()) {
+            return end(holder, stop_reason::succeeded, last);
+        }
+        if (detail::stop_requested(*options_)) {
+            return cancel(holder,
+                          last); // The stop may have caused the failure: no guard counts it.
+        }
+        if (!latest_.is_retry()) {
+            return end(holder, stop_reason::permanent_failure, last);
+        }
+        return end(holder,
+                   out_of_attempts() ? stop_reason::attempts_exhausted : stop_reason::hint_too_long,
+                   last);
+    }
+
+    AGAIN_NOINLINE step end(permit& holder, stop_reason reason, result_view last) {
+        reason_ = reason;
+        if (!options_->guards.empty() || options_->observer) {
+            const time_point time = now();
+            holder.release({again::report::fate::finished, latest_}, time);
+            tell_observer({}, time, last);
+        }
+        return {step::action::stop};
+    }
+
+    AGAIN_NOINLINE void tell_observer(nanoseconds delay, time_point time, result_view last) const {
+        if (options_->observer) {
+            detail::notify(options_->observer,
+                           event{last, attempts_, delay, time - start_, latest_, hint(), reason_});
+        }
+    }
+
+    detail::backoff_ref backoff_;
+    const options* options_;
+    std::shared_ptr<const void> owned_;
+    random_source random_;
+
+    time_point start_;
+    time_point end_;
+    time_point admitted_;   // when the latest attempt began
+    time_point wait_start_; // with `delay_`, what is left of the wait under way
+    nanoseconds delay_{};
+    nanoseconds waited_{};
+    nanoseconds previous_backoff_{};
+    nanoseconds hint_ = no_hint;
+    verdict latest_ = verdict::success();
+    int attempts_ = 0;
+    int backoffs_ = 0;
+    std::optional<stop_reason> reason_;
+    bool timed_; // see `needs_time`; otherwise the clock is read only around waits
+    bool punctual_;
+    bool queued_ = false;      // the wait is a guard's, which may end early
+    bool copy_failed_ = false; // a copy of the running attempt has failed
+};
+
+namespace detail {
+
+/// The summary of a call that has ended.
+inline summary summarize(const retry_state& state) noexcept {
+    return {state.reason().value_or(stop_reason::cancelled), state.attempts(), state.waited(),
+            state.hint()};
+}
+
+} // namespace detail
+} // namespace again::inline AGAIN_ABI

@@ -1,0 +1,72 @@
+// Runs and classifies one attempt, for every driver.
+#pragma once
+
+#include <again/core/attempt.hpp>
+#include <again/core/backoff_policy.hpp>
+#include <again/core/errno_keeper.hpp>
+#include <again/core/result.hpp>
+#include <again/policy/rule.hpp>
+
+#include <array>
+#include <exception>
+#include <type_traits>
+#include <utility>
+
+namespace again::inline AGAIN_ABI::detail {
+
+/// A classifier's counts for one call.
+template <class Classifier>
+using counts_for = std::array<int, std::remove_cvref_t<rule_ref<Classifier>>::counters>;
+
+template <class Classifier>
+inline constexpr bool can_claim = std::remove_cvref_t<rule_ref<Classifier>>::catches;
+
+/// Stores what `produce` returns in `value`, or what it throws in `exception`, and classifies that.
+/// An exception that the classifier does not claim passes through. `errno` stays as `produce` left
+/// it.
+template <class T, class Produce, class Classifier>
+AGAIN_INLINE verdict judge(std::optional<returned<T>>& value, std::exception_ptr& exception,
+                           const Produce& produce, const Classifier& classifier,
+                           counts_for<Classifier>& counts) {
+    const rule_ref<Classifier> rule{classifier};
+    if constexpr (can_claim<Classifier>) {
+        claim caught{exception};
+        rule.intercept([&] { value.emplace(std::in_place, produce); }, caught, counts.data());
+        if (!value) {
+            return caught.said;
+        }
+    } else {
+        value.emplace(std::in_place, produce);
+    }
+    const errno_keeper keeper;
+    if constexpr (std::is_void_v<T>) {
+        return rule.judge(no_value{}, counts.data());
+    } else {
+        return rule.judge(std::as_const(value->get()), counts.data());
+    }
+}
+
+/// The same, in place of an earlier result, which is destroyed first.
+template <class T, class Produce, class Classifier>
+AGAIN_INLINE verdict judge_into(result<T>& last, const Produce& produce,
+                                const Classifier& classifier, counts_for<Classifier>& counts) {
+    if constexpr (can_claim<Classifier>) {
+        last.exception = nullptr;
+    }
+    return judge(last.value, last.exception, produce, classifier, counts);
+}
+
+/// Refers to a policy without copying it, or says why it is not one.
+template <class Backoff>
+backoff_ref borrow(const Backoff& backoff) noexcept {
+    if constexpr (backoff_policy<Backoff>) {
+        return backoff_ref{backoff};
+    } else {
+        static_assert(
+            never<Backoff>,
+            "again: the backoff must be a policy such as again::fixed{100ms}, or a non-mutable callable from const again::backoff_context& to a std::chrono duration");
+        std::abort();
+    }
+}
+
+} // namespace again::inline AGAIN_ABI::detail

@@ -1,0 +1,64 @@
+// What must not allocate or read the clock. A program of its own, since it replaces operator new.
+#include "support/catch.hpp"
+
+#include <again/retry.hpp>
+
+#include <cstdlib>
+#include <new>
+
+namespace {
+
+long allocations = 0;
+
+template <class Work>
+long allocations_in(const Work& work) {
+    const long before = allocations;
+    work();
+    return allocations - before;
+}
+
+struct counting_clock final : again::clock_source {
+    again::time_point now() const noexcept override {
+        ++reads;
+        return time;
+    }
+    nanoseconds begin_wait(nanoseconds delay) override {
+        time += delay;
+        return {};
+    }
+    again::time_point time;
+    mutable int reads = 0;
+};
+
+const auto negative = again::retry_if([](int value) { return value < 0; });
+
+} // namespace
+
+[[gnu::noinline]] void* operator new(std::size_t size) {
+    ++allocations;
+    return std::malloc(size);
+}
+[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
+[[gnu::noinline]] void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
+
+TEST_CASE("a success reads no clock and allocates nothing") {
+    counting_clock clock;
+    CHECK(allocations_in([&] {
+              (void)again::retry([] { return 1; }, again::full_jitter{1s, 9s}, negative,
+                                 {.max_attempts = 9, .clock = &clock});
+          }) == 0);
+    CHECK(clock.reads == 0);
+}
+
+TEST_CASE("a million failures allocate nothing") {
+    counting_clock clock;
+    int events = 0;
+    const again::options settings{.max_attempts = again::unlimited,
+                                  .observer = [&](const again::event&) { ++events; },
+                                  .clock = &clock};
+    const auto operation = [](const again::attempt& current) { return current.number - 1'000'000; };
+    CHECK(allocations_in([&] {
+              (void)again::retry(operation, again::full_jitter{1ms, 1s}, negative, settings);
+          }) == 0);
+    CHECK(events == 1'000'000);
+}

@@ -1,0 +1,22 @@
+# Sourced by the scripts that need Debian packages.
+
+# Installs those of the named packages that are missing. Without apt, only names them.
+need_packages() {
+    if ! command -v apt-get >/dev/null; then
+        echo "No apt here. If the build fails, install your system's equivalents of: $*"
+        return
+    fi
+    local missing=() package sudo=()
+    for package in "$@"; do
+        dpkg-query -W -f='${Status}' "$package" 2>/dev/null | grep -q 'ok installed' ||
+            missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    echo "Installing with apt: ${missing[*]}"
+    [ "$(id -u)" -eq 0 ] || sudo=(sudo)
+    "${sudo[@]}" apt-get update -qq
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+test_packages=(g++ cmake ninja-build git pkg-config catch2 libfmt-dev libsqlite3-dev)
