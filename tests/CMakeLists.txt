@@ -34,6 +34,8 @@ endfunction()
 add_suite(core)
 add_suite(allocation)
 add_suite(fmt PACKAGES fmt LIBRARIES fmt::fmt)
+add_suite(http)
+add_suite(curl PACKAGES CURL LIBRARIES CURL::libcurl)
 
 if(NOT AGAIN_SUITES)
   separate_arguments(compile NATIVE_COMMAND "${CMAKE_CXX_FLAGS}")

@@ -1,6 +1,7 @@
 // What must not allocate or read the clock. A program of its own, since it replaces operator new.
 #include "support/catch.hpp"
 
+#include <again/http.hpp>
 #include <again/retry.hpp>
 
 #include <cstdlib>
@@ -48,6 +49,16 @@ TEST_CASE("a success reads no clock and allocates nothing") {
                                  {.max_attempts = 9, .clock = &clock});
           }) == 0);
     CHECK(clock.reads == 0);
+}
+
+TEST_CASE("reading headers allocates nothing") {
+    verdict said = verdict::fail();
+    CHECK(allocations_in([&] {
+              said = again::http::classify("GET", 503,
+                                           {{"Date", "Sun Nov  6 08:49:30 1994"},
+                                            {"Retry-After", "1, Sun, 06 Nov 1994 08:49:37 GMT"}});
+          }) == 0);
+    CHECK(said == verdict::throttled(7s));
 }
 
 TEST_CASE("a million failures allocate nothing") {

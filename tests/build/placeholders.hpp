@@ -22,8 +22,8 @@ struct reply {
 };
 
 std::string fetch();
-reply send();
-void refresh_token();
+reply submit();
+reply ask_replica();
 
 inline constexpr again::full_jitter backoff{100ms, 20s};
 inline constexpr auto classify = [](const reply& answer) {

@@ -157,8 +157,7 @@ TEST_CASE("an operation keeps what it owns, and is never copied") {
         seen.push_back(*text);
         return -1;
     };
-    CHECK(again::retry(std::move(operation), again::fixed{0s}, negative, {.max_attempts = 3}) ==
-          -1);
+    CHECK(again::retry(operation, again::fixed{0s}, negative, {.max_attempts = 3}) == -1);
     CHECK(seen == std::vector<std::string>(3, "payload"));
 }
 

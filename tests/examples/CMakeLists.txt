@@ -9,10 +9,10 @@ foreach(source IN LISTS examples)
   cmake_path(GET source STEM name)
   file(STRINGS ${source} line REGEX "^// Build: c\\+\\+ ")
   string(REPLACE "// Build: c++ " "" line "${line}")
-  separate_arguments(arguments UNIX_COMMAND "${line}")
+  file(CONFIGURE OUTPUT ${name}.sh CONTENT "\"$@\" ${line}\n" @ONLY)
   add_custom_command(OUTPUT ${name} DEPENDS ${source} ${headers} VERBATIM
     COMMAND ${CMAKE_COMMAND} -E copy ${source} .
-    COMMAND ${compile} ${warnings} ${arguments})
+    COMMAND sh ${name}.sh ${compile} ${warnings})
   add_custom_target(example_${name} ALL DEPENDS ${name})
   add_test(NAME example.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check ${name})
   set_tests_properties(example.${name} PROPERTIES TIMEOUT 120)

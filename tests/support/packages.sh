@@ -19,4 +19,5 @@ need_packages() {
         apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
-test_packages=(g++ cmake ninja-build git pkg-config catch2 libfmt-dev libsqlite3-dev)
+test_packages=(g++ cmake ninja-build git pkg-config catch2 libfmt-dev libsqlite3-dev
+    libcurl4-openssl-dev libcpp-httplib-dev nlohmann-json3-dev nginx-light openssl)

@@ -85,6 +85,10 @@ public:
     }
     T last() && { return detail::checked(last_, summary_).take(); }
 
+protected:
+    outcome(const detail::summary& ending, outcome&& other)
+        : summary_{ending}, last_{std::move(other.last_)} {}
+
 private:
     detail::summary summary_;
     detail::result<T> last_;

@@ -1,0 +1,61 @@
+// What goes into the libcurl adapter, and what comes out.
+#pragma once
+
+#include <again/http.hpp>
+#include <again/policy/rule.hpp>
+
+#include <curl/curl.h>
+
+#include <cstddef>
+#include <filesystem>
+#include <istream>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+static_assert(LIBCURL_VERSION_NUM >= 0x075400,
+              "again: <again/curl.hpp> needs libcurl 7.84 or later");
+
+namespace again::inline AGAIN_ABI::curl {
+
+/// What retrying must know beyond the handle, where the URL, method, headers and any body in memory
+/// are set as usual.
+struct request {
+    /// Whether it may be repeated. By default, the handle's method decides.
+    std::optional<http::replay> replay{};
+    /// A seekable stream to send, from its beginning, as the body of a PUT or of a POST.
+    std::istream* put = nullptr;
+    std::istream* post = nullptr;
+    /// A file for the body of a 2xx response. It is replaced only once that is complete.
+    std::filesystem::path download{};
+    /// In bytes. A longer body in memory is a permanent failure.
+    std::size_t max_body = std::size_t{256} << 20;
+    http::rules rules{};
+};
+
+/// One attempt's result.
+struct response {
+    CURLcode code = CURLE_OK; ///< unless this is `CURLE_OK`, the body is incomplete
+    std::string error{};      ///< says why, and holds no URL
+    int status = 0;           ///< 0 if no response came
+    std::vector<std::pair<std::string, std::string>> headers{};
+    std::string body{};
+    again::verdict verdict = again::verdict::fail();
+
+    /// The first header of that name, in any letter case.
+    [[nodiscard]] std::optional<std::string_view> header(std::string_view name) const noexcept {
+        for (const auto& [each, value] : headers) {
+            if (detail::same_letters(each, name)) {
+                return value;
+            }
+        }
+        return std::nullopt;
+    }
+};
+
+/// The classifier for responses. Put your own before it to see the body: `mine | curl::classify`.
+inline constexpr detail::function_rule classify{&response::verdict};
+
+} // namespace again::inline AGAIN_ABI::curl

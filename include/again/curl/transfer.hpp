@@ -1,0 +1,208 @@
+// One attempt's callbacks on an easy handle: the body out, the body in, and the check before each
+// send.
+#pragma once
+
+#include <again/curl/delivery.hpp>
+#include <again/curl/message.hpp>
+#include <again/curl/staged_file.hpp>
+
+#include <algorithm>
+#include <cstdio>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace again::inline AGAIN_ABI::detail {
+
+/// Sets its callbacks on the handle, and puts libcurl's defaults back when destroyed.
+class transfer {
+public:
+    transfer(CURL* easy, const curl::request& wanted)
+        : easy_{easy}, request_{wanted}, upload_{wanted.put != nullptr ? wanted.put : wanted.post},
+          delivery_{wanted.replay} {
+        require(wanted.put == nullptr || wanted.post == nullptr,
+                "again: set request.put or request.post, not both");
+        if (!wanted.download.empty()) {
+            file_.emplace(wanted.download);
+        }
+        if (upload_ != nullptr) {
+            begin_upload();
+        }
+        curl_easy_setopt(easy_, CURLOPT_WRITEFUNCTION, &on_write);
+        curl_easy_setopt(easy_, CURLOPT_READFUNCTION, &on_read);
+        curl_easy_setopt(easy_, CURLOPT_SEEKFUNCTION, &on_seek);
+        curl_easy_setopt(easy_, CURLOPT_PREREQFUNCTION, &on_send);
+        for (const CURLoption data :
+             {CURLOPT_WRITEDATA, CURLOPT_READDATA, CURLOPT_SEEKDATA, CURLOPT_PREREQDATA}) {
+            curl_easy_setopt(easy_, data, this);
+        }
+    }
+
+    transfer(const transfer&) = delete;
+    transfer& operator=(const transfer&) = delete;
+
+    ~transfer() {
+        for (const CURLoption callback : {CURLOPT_WRITEFUNCTION, CURLOPT_READFUNCTION,
+                                          CURLOPT_SEEKFUNCTION, CURLOPT_PREREQFUNCTION}) {
+            curl_easy_setopt(easy_, callback, nullptr);
+        }
+        curl_easy_setopt(easy_, CURLOPT_WRITEDATA, stdout);
+        curl_easy_setopt(easy_, CURLOPT_READDATA, stdin);
+        if (upload_ != nullptr) {
+            set_upload_size(-1);
+            curl_easy_setopt(easy_, CURLOPT_HTTPGET, 1L);
+        }
+    }
+
+    curl::response finish(CURLcode code) && {
+        answer_.status = status_of(easy_);
+        if (answer_.status != 0) {
+            answer_.headers.reserve(usual_header_count);
+            for_each_curl_header(easy_, -1, [&](const curl_header& header) {
+                answer_.headers.emplace_back(header.name, header.value);
+            });
+        }
+        if (code == CURLE_OK && answer_.status == 0) {
+            fail(CURLE_UNSUPPORTED_PROTOCOL, "the URL is not HTTP");
+        } else if (code == CURLE_OK && goes_to_file()) {
+            check_file(file_->commit());
+        } else if (code != CURLE_OK) {
+            fail(code, curl_easy_strerror(code));
+        }
+        answer_.verdict = delivery_.judge(answer_, request_.rules);
+        return std::move(answer_);
+    }
+
+private:
+    static constexpr std::size_t usual_header_count = 16;
+    /// Bytes kept of an error page during a download, which must run in constant memory.
+    static constexpr std::size_t longest_error_page = std::size_t{64} << 10;
+
+    /// The first cause stands, since libcurl reports only that a callback gave up.
+    bool fail(CURLcode code, std::string_view cause) {
+        if (answer_.code == CURLE_OK) {
+            answer_.code = code;
+            answer_.error = cause;
+        }
+        return false;
+    }
+
+    /// Runs a callback's work, keeping exceptions out of libcurl. False if it failed or threw.
+    template <class Work>
+    static bool attempt_in(void* self, const Work& work) {
+        bool done = false;
+        notify([&] { done = work(*static_cast<transfer*>(self)); });
+        return done;
+    }
+
+    static int on_send(void* self, char* /*remote*/, char* /*local*/, int /*remote_port*/,
+                       int /*local_port*/) {
+        const bool allowed = attempt_in(self, [](transfer& it) {
+            return it.delivery_.allows_send(it.easy_) ||
+                   it.fail(
+                       CURLE_RECV_ERROR,
+                       "the connection died after the request was sent, and it is not safe to repeat");
+        });
+        return allowed ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
+    }
+
+    // The body in.
+
+    static std::size_t on_write(char* data, std::size_t /*one*/, std::size_t size, void* self) {
+        return attempt_in(self, [&](transfer& it) { return it.keep({data, size}); }) ? size : 0;
+    }
+
+    [[nodiscard]] bool goes_to_file() const noexcept {
+        return file_ && status_of(easy_) / 100 == 2;
+    }
+
+    bool check_file(std::error_code error) {
+        return !error ||
+               fail(CURLE_WRITE_ERROR, "cannot write request.download: " + error.message());
+    }
+
+    bool keep(std::string_view bytes) {
+        std::string& body = answer_.body;
+        if (goes_to_file()) {
+            return check_file(file_->write(bytes));
+        }
+        if (file_) {
+            body.append(bytes.substr(0, longest_error_page - body.size()));
+            return true;
+        }
+        curl_off_t announced = 0;
+        if (body.empty()) {
+            curl_easy_getinfo(easy_, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &announced);
+        }
+        if (std::cmp_greater(announced, request_.max_body) ||
+            bytes.size() > request_.max_body - body.size()) {
+            return fail(CURLE_FILESIZE_EXCEEDED, "the body is longer than request.max_body");
+        }
+        if (announced > 0) {
+            body.reserve(static_cast<std::size_t>(announced));
+        }
+        body.append(bytes);
+        return true;
+    }
+
+    // The body out.
+
+    void set_upload_size(curl_off_t size) const noexcept {
+        curl_easy_setopt(
+            easy_, request_.put != nullptr ? CURLOPT_INFILESIZE_LARGE : CURLOPT_POSTFIELDSIZE_LARGE,
+            size);
+    }
+
+    void begin_upload() {
+        std::streambuf* const source = upload_->rdbuf();
+        upload_size_ =
+            source != nullptr ? curl_off_t{source->pubseekoff(0, std::ios::end, std::ios::in)} : -1;
+        require(upload_size_ >= 0 && seek(0),
+                "again: the stream in request.put or request.post must be open and seekable");
+        curl_easy_setopt(easy_, CURLOPT_POSTFIELDS, nullptr);
+        curl_easy_setopt(easy_, CURLOPT_UPLOAD, request_.put != nullptr ? 1L : 0L);
+        if (request_.post != nullptr) {
+            curl_easy_setopt(easy_, CURLOPT_POST, 1L);
+        }
+        set_upload_size(upload_size_);
+    }
+
+    bool seek(curl_off_t offset) {
+        unread_ = upload_size_ - offset;
+        return upload_ != nullptr &&
+               upload_->rdbuf()->pubseekpos(offset, std::ios::in) == std::streampos{offset};
+    }
+
+    static int on_seek(void* self, curl_off_t offset, int /*from_start*/) {
+        return attempt_in(self, [&](transfer& it) { return it.seek(offset); }) ? CURL_SEEKFUNC_OK
+                                                                               : CURL_SEEKFUNC_FAIL;
+    }
+
+    static std::size_t on_read(char* buffer, std::size_t size, std::size_t count, void* self) {
+        std::streamsize got = 0;
+        const bool read = attempt_in(self, [&](transfer& it) {
+            if (it.upload_ == nullptr) { // A user's own callback could not be rewound.
+                return it.fail(CURLE_READ_ERROR,
+                               "give the body as CURLOPT_POSTFIELDS, request.put or request.post");
+            }
+            const auto wanted = static_cast<std::streamsize>(
+                std::min(static_cast<curl_off_t>(size * count), it.unread_));
+            got = it.upload_->rdbuf()->sgetn(buffer, wanted);
+            it.unread_ -= got;
+            return got == wanted || it.fail(CURLE_READ_ERROR, "the upload's stream ended early");
+        });
+        return read ? static_cast<std::size_t>(got) : CURL_READFUNC_ABORT;
+    }
+
+    CURL* easy_;
+    const curl::request& request_;
+    std::istream* upload_;
+    curl_off_t upload_size_ = 0;
+    curl_off_t unread_ = 0;
+    delivery delivery_;
+    std::optional<staged_file> file_;
+    curl::response answer_;
+};
+
+} // namespace again::inline AGAIN_ABI::detail

@@ -1,0 +1,150 @@
+// Tries alternatives in order (another model, a replica, a cached value) under one time limit.
+#pragma once
+
+#include <again/retry.hpp>
+
+#include <cstddef>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace again::inline AGAIN_ABI {
+
+namespace detail {
+
+struct accept_all : rule_base<accept_all> {
+    accept_all() = default;
+};
+
+} // namespace detail
+
+/// One alternative: the arguments of a `try_retry`, kept for later. Copies share the operation.
+template <class T>
+class stage {
+public:
+    template <class Operation, backoff_policy Backoff, class Classifier>
+    stage(Operation operation, Backoff backoff, Classifier classifier, options settings = {})
+        : settings_{std::move(settings)},
+          run_{[shared = std::make_shared<Operation>(std::move(operation)),
+                backoff = std::move(backoff),
+                classifier = std::move(classifier)](const options& narrowed) {
+              return try_retry(*shared, backoff, classifier, narrowed);
+          }} {}
+
+    /// One attempt, whose every value is an answer, such as a cached one.
+    template <class Operation>
+        requires(!std::same_as<Operation, stage>)
+    explicit stage(Operation operation)
+        : stage{std::move(operation), fixed{nanoseconds{}}, detail::accept_all{}} {}
+
+    [[nodiscard]] const options& settings() const noexcept { return settings_; }
+    outcome<T> run(const options& narrowed) const { return run_(narrowed); }
+
+private:
+    options settings_;
+    std::function<outcome<T>(const options&)> run_;
+};
+
+template <class Operation, class... Rest>
+stage(Operation, Rest...) -> stage<detail::result_of<Operation>>;
+template <class Operation, class Backoff, class Classifier>
+stage(Operation, Backoff, Classifier, options) -> stage<detail::result_of<Operation>>;
+template <class T>
+stage(stage<T>) -> stage<T>;
+
+/// What applies to all the stages together, beside each one's own options.
+struct fallback_options {
+    duration time_limit = nanoseconds::max();
+#ifdef __cpp_lib_jthread
+    std::stop_token stop{};
+#endif
+    clock_source* clock = nullptr; ///< also for stages that have none
+};
+
+/// `attempts()` and `waited()` are totals, `reason()` is that of the last stage tried, and `last()`
+/// is the result of the last attempt made.
+template <class T>
+class [[nodiscard]] fallback_outcome : public outcome<T> {
+public:
+    fallback_outcome(const detail::summary& total, outcome<T>&& last, std::size_t index)
+        : outcome<T>{total, std::move(last)}, stage_{index} {}
+
+    /// The index of the stage that `last()` comes from.
+    [[nodiscard]] std::size_t stage() const noexcept { return stage_; }
+
+private:
+    std::size_t stage_;
+};
+
+namespace detail {
+
+/// True if the stage gave up on something that another stage may not suffer from.
+constexpr bool moves_on(stop_reason reason) noexcept {
+    using enum stop_reason;
+    return reason == attempts_exhausted || reason == out_of_time || reason == hint_too_long ||
+           reason == budget_exhausted || reason == circuit_open || reason == refused;
+}
+
+template <class T>
+outcome<T> run_stage(const stage<T>& next, const fallback_options& shared, nanoseconds left) {
+    options settings = next.settings();
+    settings.time_limit = shorter(settings.time_limit, left);
+    settings.clock = settings.clock != nullptr ? settings.clock : shared.clock;
+#ifdef __cpp_lib_jthread
+    if (settings.stop.stop_possible() && shared.stop.stop_possible()) {
+        std::stop_source either;
+        const auto pass_on = [&either] { either.request_stop(); };
+        const std::stop_callback from_stage{std::exchange(settings.stop, either.get_token()),
+                                            pass_on};
+        const std::stop_callback from_call{shared.stop, pass_on};
+        return next.run(settings);
+    }
+    settings.stop = shared.stop.stop_possible() ? shared.stop : settings.stop;
+#endif
+    return next.run(settings);
+}
+
+template <class T>
+fallback_outcome<T> run_stages(std::span<const stage<T>> stages, const fallback_options& shared) {
+    require(!stages.empty(), "again: fallback needs at least one stage");
+    const bool limited = shared.time_limit != nanoseconds::max();
+    require(shared.time_limit.count() >= 0,
+            "again: fallback's time_limit must not be negative or NaN");
+    const time_point end = limited ? add(now(shared.clock), shared.time_limit) : time_point::max();
+    summary total{.reason = stop_reason::refused, .attempts = 0};
+    std::optional<outcome<T>> kept;
+    std::size_t kept_index = 0;
+    for (std::size_t index = 0; index < stages.size() && moves_on(total.reason); ++index) {
+        outcome<T> latest = run_stage(stages[index], shared,
+                                      limited ? until(end, now(shared.clock)) : nanoseconds::max());
+        total = {latest.reason(), total.attempts + latest.attempts(),
+                 add(total.waited, latest.waited()), latest.hint()};
+        if (latest.attempts() > 0 || total.attempts == 0) {
+            kept.emplace(std::move(latest));
+            kept_index = index;
+        }
+    }
+    return {total, std::move(*kept), kept_index};
+}
+
+} // namespace detail
+
+/// Runs the stages in order. It moves on when one gives up on a transient failure or is refused by
+/// a guard, and stops at a success, a permanent failure or a cancellation.
+template <class T>
+fallback_outcome<T> fallback(std::initializer_list<stage<T>> stages,
+                             const fallback_options& shared = {}) {
+    return detail::run_stages<T>(stages, shared);
+}
+
+template <class T>
+fallback_outcome<T> fallback(const std::vector<stage<T>>& stages,
+                             const fallback_options& shared = {}) {
+    return detail::run_stages<T>(stages, shared);
+}
+
+} // namespace again::inline AGAIN_ABI

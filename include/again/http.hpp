@@ -1,0 +1,122 @@
+// Which HTTP responses to retry, and when. For any client; needs only the standard library.
+//
+//     auto classify = [](const reply& r) { return again::http::classify("GET", r.status,
+//     r.headers); };
+#pragma once
+
+#include <again/core/verdict.hpp>
+#include <again/http/advice.hpp>
+#include <again/http/retry_after.hpp>
+
+#include <array>
+#include <concepts>
+#include <cstdint>
+#include <initializer_list>
+#include <string_view>
+#include <utility>
+
+namespace again::inline AGAIN_ABI::http {
+
+/// Whether a request may be sent again after the server may have acted on it. An idempotency key
+/// alone does not make it safe, since a server may ignore one.
+enum class replay : std::uint8_t { unsafe, safe };
+
+/// Safe for the idempotent methods of RFC 9110, in any letter case.
+[[nodiscard]] constexpr replay replay_of(std::string_view method) noexcept {
+    for (const std::string_view idempotent : {"GET", "HEAD", "PUT", "DELETE", "OPTIONS", "TRACE"}) {
+        if (detail::same_letters(method, idempotent)) {
+            return replay::safe;
+        }
+    }
+    return replay::unsafe;
+}
+
+/// A method's name, or a `replay` in its place.
+struct method {
+    constexpr method(http::replay given) noexcept : replay{given} {}
+    template <std::convertible_to<std::string_view> Name>
+    constexpr method(const Name& name) noexcept : replay{replay_of(name)} {}
+
+    http::replay replay;
+};
+
+/// Any range of name/value pairs.
+template <class Headers>
+concept header_range =
+    requires(const Headers& headers) { std::begin(headers) != std::end(headers); };
+
+using header_list = std::initializer_list<std::pair<std::string_view, std::string_view>>;
+
+/// The statuses to retry. Change them in a line: `rules{}.retry_if_safe(409).never_retry(500)`.
+class rules {
+public:
+    constexpr rules() noexcept {
+        for (const int refused : {408, 425, 429}) {
+            table_[index_of(refused)] = treatment::always;
+        }
+        for (const int failed : {500, 502, 503, 504, 529}) {
+            table_[index_of(failed)] = treatment::if_safe;
+        }
+    }
+
+    /// For a status that proves that the server did not act: retried for any method.
+    [[nodiscard]] constexpr rules always_retry(int status) const {
+        return with(status, treatment::always);
+    }
+    /// Retried where the request may be repeated.
+    [[nodiscard]] constexpr rules retry_if_safe(int status) const {
+        return with(status, treatment::if_safe);
+    }
+    /// Permanent, whatever the headers say.
+    [[nodiscard]] constexpr rules never_retry(int status) const {
+        return with(status, treatment::never);
+    }
+
+    /// A status outside 200 to 599, such as 0, stands for a transport failure.
+    template <header_range Headers = header_list>
+    [[nodiscard]] verdict classify(method request, int status, const Headers& headers = {}) const {
+        if (status >= 200 && status <= 299) {
+            return verdict::success();
+        }
+        const treatment rule = has_rule(status) ? table_[index_of(status)] : treatment::if_safe;
+        if (rule == treatment::never ||
+            (rule != treatment::always && request.replay != replay::safe)) {
+            return verdict::fail();
+        }
+        const detail::advice server = detail::advice_in(headers);
+        if (server.should_not_retry ||
+            (rule == treatment::if_advised && (!server.should_retry || status < 400))) {
+            return verdict::fail();
+        }
+        if (status == 429 || status == 529 || (status == 503 && server.hint)) {
+            return server.hint ? verdict::throttled(*server.hint) : verdict::throttled();
+        }
+        return server.hint ? verdict::retry_after(*server.hint) : verdict::retry();
+    }
+
+private:
+    enum class treatment : std::uint8_t { if_advised, if_safe, always, never };
+
+    static constexpr bool has_rule(int status) noexcept { return status >= 300 && status <= 599; }
+    static constexpr std::size_t index_of(int status) noexcept {
+        return static_cast<std::size_t>(status - 300);
+    }
+
+    [[nodiscard]] constexpr rules with(int status, treatment rule) const {
+        detail::require(has_rule(status), "again: an HTTP rule's status must be from 300 to 599");
+        rules changed = *this;
+        changed.table_[index_of(status)] = rule;
+        return changed;
+    }
+
+    std::array<treatment, 300> table_{};
+};
+
+/// The verdict on a response, by the default rules.
+template <header_range Headers = header_list>
+[[nodiscard]] verdict classify(method request, int status, const Headers& headers = {}) {
+    static constexpr rules defaults;
+    return defaults.classify(request, status, headers);
+}
+
+} // namespace again::inline AGAIN_ABI::http

@@ -1,0 +1,118 @@
+// Bodies in both directions stay whole.
+#include "curl/fixture.hpp"
+
+namespace fs = std::filesystem;
+
+namespace {
+
+std::string numbered_bytes(std::size_t size) {
+    std::string bytes;
+    while (bytes.size() < size) {
+        bytes += std::to_string(bytes.size()) + '\0';
+    }
+    return bytes;
+}
+
+long files_in(const scratch_folder& folder) {
+    return std::distance(fs::directory_iterator{folder.path}, {});
+}
+
+} // namespace
+
+TEST_CASE("the caller gets the last attempt's body alone") {
+    exchange test{
+        {reply(503, "error page"), cut_short(reply(200, "half a body")), reply(200, "whole")}};
+    CHECK(test.call().last().body == "whole");
+}
+
+TEST_CASE("an upload that fails half way is sent again from the start") {
+    const std::string payload = numbered_bytes(3'000'000);
+    std::istringstream source{payload};
+    const bool post = GENERATE(false, true);
+    exchange test{{play{.after = play::then::reset, .reads_at_most = 100'000},
+                   reply(307, "", "Location: /new\r\n"), reply(200)}};
+    test.posting().set(CURLOPT_FOLLOWLOCATION, 1L);
+    CHECK(test.call(post
+                        ? again::curl::request{.replay = again::http::replay::safe, .post = &source}
+                        : again::curl::request{.put = &source})
+              .ok());
+    CHECK(test.call().ok());
+
+    const auto requests = test.server.requests();
+    REQUIRE(requests.size() == 4);
+    CHECK(requests[2].method() == (post ? "POST" : "PUT"));
+    CHECK((requests[1].body == payload && requests[2].body == payload));
+    CHECK(requests[3].method() == "GET");
+}
+
+TEST_CASE("a MIME body is whole on every attempt") {
+    exchange test{{reply(429), reply(200)}};
+    const std::unique_ptr<curl_mime, decltype(&curl_mime_free)> form{
+        curl_mime_init(test.easy.get()), curl_mime_free};
+    curl_mime_data(curl_mime_addpart(form.get()), "the part", CURL_ZERO_TERMINATED);
+    CHECK(test.set(CURLOPT_MIMEPOST, form.get()).call().ok());
+    CHECK_THAT(test.server.requests().at(1).body, mentions("the part"));
+}
+
+TEST_CASE("an upload that could not be rewound is refused") {
+    exchange test{{reply(200)}};
+    std::ifstream missing{"/no/such/file"};
+    CHECK_THROWS_WITH(test.call({.put = &missing}), mentions("seekable"));
+    CHECK_THROWS_WITH(test.call({.put = &missing, .post = &missing}), mentions("not both"));
+    CHECK(test.received() == 0);
+
+    const auto result = test.set(CURLOPT_UPLOAD, 1L).set(CURLOPT_INFILESIZE, 5L).call();
+    CHECK(result.reason() == stop_reason::permanent_failure);
+    CHECK_THAT(result.last().error, mentions("request.put"));
+}
+
+TEST_CASE("an upload whose source shrinks fails instead of hanging") {
+    struct shrinking : std::stringbuf {
+        using std::stringbuf::stringbuf;
+        std::streamsize xsgetn(char*, std::streamsize) override { return 0; }
+    } buffer{"was here"};
+    std::istream source{&buffer};
+    exchange test{{reply(200)}};
+    CHECK_THAT(test.call({.put = &source}).last().error, mentions("ended early"));
+}
+
+TEST_CASE("only a complete 2xx replaces a file") {
+    const scratch_folder folder;
+    const fs::path target = folder.path / "data";
+    std::ofstream{target} << "old";
+    fs::permissions(target, fs::perms::owner_all);
+    fs::create_symlink(target, folder.path / "link");
+    const std::string payload = numbered_bytes(200'000);
+    exchange test{{cut_short(reply(200, payload)), reply(404, payload), reply(503, "page"),
+                   reply(200, payload)}};
+
+    const auto failed = test.call({.download = target});
+    CHECK(failed.last().status == 404);
+    CHECK(failed.last().body.size() == 65'536);
+    CHECK(contents(target) == "old");
+
+    const auto fetched = test.call({.download = folder.path / "link", .max_body = 10});
+    CHECK(fetched.ok());
+    CHECK(fetched.last().body.empty());
+    CHECK((contents(target) == payload));
+    CHECK(fs::status(target).permissions() == fs::perms::owner_all);
+    CHECK(files_in(folder) == 2);
+}
+
+TEST_CASE("a download that cannot be written is refused before anything is sent") {
+    const scratch_folder folder;
+    exchange test{{reply(200)}};
+    CHECK_THROWS_WITH(test.call({.download = folder.path / "missing" / "data"}),
+                      mentions("No such file"));
+    CHECK_THROWS_WITH(test.call({.download = folder.path}), mentions("regular file"));
+    CHECK(test.received() == 0);
+}
+
+TEST_CASE("a body past the limit is a permanent failure") {
+    exchange test{{GENERATE(reply(200, "eleven long"),
+                            play{"HTTP/1.1 200 X\r\n\r\neleven long", play::then::close})}};
+    CHECK(test.call({.max_body = 11}).ok());
+    const auto result = test.call({.max_body = 10});
+    CHECK(result.reason() == stop_reason::permanent_failure);
+    CHECK_THAT(result.last().error, mentions("max_body"));
+}

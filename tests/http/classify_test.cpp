@@ -1,0 +1,104 @@
+#include "support/catch.hpp"
+
+#include <again/http.hpp>
+
+#include <map>
+#include <set>
+
+namespace http = again::http;
+
+TEST_CASE("every status, for a safe and an unsafe method") {
+    const std::set refused{408, 425, 429};
+    const std::set failed{500, 502, 503, 504, 529};
+    for (int status = -1; status <= 700; ++status) {
+        INFO(status);
+        const bool transport = status < 200 || status > 599;
+        const verdict retry =
+            status == 429 || status == 529 ? verdict::throttled() : verdict::retry();
+        const verdict otherwise = status / 100 == 2 ? verdict::success() : verdict::fail();
+        CHECK(http::classify("POST", status) == (refused.contains(status) ? retry : otherwise));
+        CHECK(
+            http::classify("GET", status) ==
+            (refused.contains(status) || failed.contains(status) || transport ? retry : otherwise));
+    }
+}
+
+TEST_CASE("idempotent methods are safe, and any request can be declared so") {
+    for (const std::string method : {"GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE", "get"}) {
+        CHECK(http::classify(method, 500) == verdict::retry());
+    }
+    for (const char* method : {"POST", "PATCH", "CONNECT", "", "GETS"}) {
+        CHECK(http::classify(method, 500, {{"Idempotency-Key", "1"}}) == verdict::fail());
+    }
+    CHECK(http::classify(http::replay::safe, 500) == verdict::retry());
+    CHECK(http::classify(http::replay::unsafe, 0) == verdict::fail());
+}
+
+TEST_CASE("hints come from any range of headers, in any letter case") {
+    using pairs = std::multimap<std::string, std::string>;
+    CHECK(http::classify("POST", 429,
+                         pairs{{"RETRY-AFTER", "7"}, {"retry-after", "9"}, {"Retry-After", "x"}}) ==
+          verdict::throttled(9s));
+    CHECK(http::classify("GET", 503, {{"Retry-After", "0"}}) == verdict::throttled(0s));
+    CHECK(http::classify("GET", 503, {{"Retry-After", "soon"}}) == verdict::retry());
+    CHECK(http::classify("GET", 500, {{"Retry-After", "7, 2"}}) == verdict::retry_after(7s));
+    CHECK(http::classify("POST", 503, {{"Retry-After", "2"}}) == verdict::fail());
+    CHECK(http::classify("GET", 301, {{"Retry-After", "2"}}) == verdict::fail());
+    CHECK(http::classify("GET", 429, pairs{{"Retry-After", std::string(1025, '1')}}) ==
+          verdict::throttled());
+
+    struct field {
+        const char* name;
+        const char* value;
+    };
+    CHECK(http::classify("GET", 429, std::vector<field>{{"Retry-After", "3"}}) ==
+          verdict::throttled(3s));
+}
+
+TEST_CASE("retry-after-ms comes first, if it is readable") {
+    CHECK(http::classify("GET", 429, {{"Retry-After", "2"}, {"Retry-After-Ms", "1500.5"}}) ==
+          verdict::throttled(1'500'500us));
+    CHECK(http::classify("GET", 429, {{"retry-after-ms", "20, 30"}, {"retry-after-ms", "10"}}) ==
+          verdict::throttled(30ms));
+    CHECK(http::classify("GET", 429, {{"retry-after-ms", "-1"}, {"Retry-After", "2"}}) ==
+          verdict::throttled(2s));
+}
+
+TEST_CASE("a date is measured from the response's Date, or else from our clock") {
+    const char* const then = "Sun, 06 Nov 1994 08:49:37 GMT";
+    for (const char* date : {"Sun, 06 Nov 1994 08:49:30 GMT", "Sun Nov  6 08:49:30 1994",
+                             "Sun, 06 Nov 1994 08:49:30 GMT, Sun, 06 Nov 1994 08:49:30 GMT"}) {
+        CHECK(http::classify("GET", 429, {{"Retry-After", then}, {"date", date}}) ==
+              verdict::throttled(7s));
+    }
+    CHECK(http::classify("GET", 429, {{"Date", "today"}, {"Retry-After", then}}) ==
+          verdict::throttled(0s));
+    CHECK(http::classify("GET", 429, {{"Retry-After", "Fri, 01 Jan 2200 00:00:00 GMT"}}).hint() >
+          24h);
+}
+
+TEST_CASE("x-should-retry: false always stops, and true overrides neither success nor safety") {
+    const auto advised = [](const char* method, int status, const char* advice) {
+        return http::classify(method, status, {{"X-Should-Retry", advice}});
+    };
+    CHECK(advised("GET", 429, "false") == verdict::fail());
+    CHECK(advised("GET", 500, "true, False") == verdict::fail());
+    CHECK(advised("GET", 200, "false") == verdict::success());
+    CHECK(advised("GET", 200, "true") == verdict::success());
+    CHECK(advised("GET", 409, " TRUE ") == verdict::retry());
+    CHECK(advised("GET", 409, "maybe") == verdict::fail());
+    CHECK(advised("GET", 302, "true") == verdict::fail());
+    CHECK(advised("POST", 409, "true") == verdict::fail());
+    CHECK(advised("POST", 500, "true") == verdict::fail());
+}
+
+TEST_CASE("statuses can be added and removed") {
+    constexpr auto rules = http::rules{}.retry_if_safe(409).always_retry(503).never_retry(500);
+    CHECK(rules.classify(http::replay::safe, 409) == verdict::retry());
+    CHECK(rules.classify("POST", 409) == verdict::fail());
+    CHECK(rules.classify("POST", 503) == verdict::retry());
+    CHECK(rules.classify("GET", 500, {{"x-should-retry", "true"}}) == verdict::fail());
+    CHECK(rules.classify("GET", 502) == verdict::retry());
+    CHECK_THROWS_WITH(rules.never_retry(600), mentions("300 to 599"));
+    CHECK_THROWS_WITH(rules.always_retry(299), mentions("300 to 599"));
+}

@@ -1,0 +1,28 @@
+// A libFuzzer target for the header parsers.
+#include <again/http.hpp>
+
+#include <cstdint>
+#include <cstdlib>
+#include <string>
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+    using std::chrono::system_clock;
+    const std::string_view value{reinterpret_cast<const char*>(data), size};
+    for (const auto now : {system_clock::time_point{}, system_clock::time_point::max(),
+                           system_clock::time_point{} - std::chrono::years{200}}) {
+        const auto hint = again::http::parse_retry_after(value, now);
+        const bool padding_matters =
+            size < 1000 &&
+            hint != again::http::parse_retry_after(' ' + std::string{value} + ' ', now);
+        if ((hint && hint->count() < 0) || padding_matters) {
+            std::abort();
+        }
+    }
+    const auto half = value.substr(size / 2);
+    const auto said = again::http::classify(
+        "GET", 429, {{"date", half}, {"retry-after", value}, {"retry-after-ms", half}});
+    if (said.kind() != again::verdict_kind::throttled) {
+        std::abort();
+    }
+    return 0;
+}
