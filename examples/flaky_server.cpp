@@ -73,8 +73,12 @@ int main(int argc, char** argv) try {
         .Options(".*", answer);
 
     int port = std::stoi(argv[1]);
-    if (port == 0 ? (port = server.bind_to_any_port("127.0.0.1")) < 0
-                  : !server.bind_to_port("127.0.0.1", port)) {
+    if (port == 0) {
+        port = server.bind_to_any_port("127.0.0.1");
+    } else if (!server.bind_to_port("127.0.0.1", port)) {
+        port = -1;
+    }
+    if (port < 0) {
         throw std::runtime_error{"cannot listen on that port"};
     }
     std::cout << "http://127.0.0.1:" << port << "/\n" << std::flush;

@@ -1,5 +1,10 @@
 // Built with -fno-exceptions -fno-rtti. With an argument, it gives a wrong setting and must abort.
+#include <again/budget.hpp>
+#include <again/circuit_breaker.hpp>
+#include <again/fallback.hpp>
 #include <again/fmt.hpp>
+#include <again/http.hpp>
+#include <again/pacer.hpp>
 #include <again/retry.hpp>
 #include <again/testing.hpp>
 

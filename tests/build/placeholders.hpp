@@ -29,3 +29,8 @@ inline constexpr again::full_jitter backoff{100ms, 20s};
 inline constexpr auto classify = [](const reply& answer) {
     return answer.status < 500 ? again::verdict::success() : again::verdict::retry();
 };
+
+#ifdef AGAIN_ASIO
+extern asio::any_io_executor executor;
+asio::awaitable<std::string> async_fetch();
+#endif

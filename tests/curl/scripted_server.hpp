@@ -22,7 +22,7 @@ inline play reply(int status, const std::string& body = "", const std::string& h
 }
 
 /// Announces more body than it sends.
-inline play cut_short(play whole) {
+inline play cut_short(const play& whole) {
     return {whole.bytes.substr(0, whole.bytes.size() - 2), play::then::close};
 }
 

@@ -17,3 +17,7 @@ foreach(source IN LISTS examples)
   add_test(NAME example.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check ${name})
   set_tests_properties(example.${name} PROPERTIES TIMEOUT 120)
 endforeach()
+
+add_executable(fleet ${PROJECT_SOURCE_DIR}/examples/fleet/main.cpp)
+target_link_libraries(fleet PRIVATE again::again)
+add_test(NAME example.fleet COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check fleet)

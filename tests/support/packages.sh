@@ -20,4 +20,5 @@ need_packages() {
 }
 
 test_packages=(g++ cmake ninja-build git pkg-config catch2 libfmt-dev libsqlite3-dev
-    libcurl4-openssl-dev libcpp-httplib-dev nlohmann-json3-dev nginx-light openssl)
+    libcurl4-openssl-dev libcpp-httplib-dev nlohmann-json3-dev nginx-light openssl
+    libasio-dev libboost1.81-dev libhiredis-dev redis-server)

@@ -34,7 +34,9 @@ inline constexpr bool never = false;
 
 /// Throws an `Error`. Without exceptions, prints its message and aborts.
 template <class Error, class... Args>
-[[noreturn]] AGAIN_NOINLINE void raise(Args... args) {
+[[noreturn]] AGAIN_NOINLINE void
+raise(Args... args) { // NOLINT(performance-unnecessary-value-param):
+                      // so callers keep them in registers
 #ifdef __cpp_exceptions
     throw Error(args...);
 #else

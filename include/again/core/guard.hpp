@@ -6,9 +6,9 @@
 #include <again/core/verdict.hpp>
 
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <initializer_list>
 #include <optional>
 
 namespace again::inline AGAIN_ABI {
@@ -52,8 +52,9 @@ struct admission {
 /// One attempt's dealings with one guard. It keeps its address from the first `admit` to `release`.
 struct ticket {
     int attempt = 1;                           ///< above 1 for retries and hedges
-    double cost = 1;                           ///< the call's weight
-    nanoseconds max_hint = nanoseconds::max(); ///< the call's option of that name
+    int max_attempts = 1;                      ///< the call's option of that name
+    double cost = 1;                           ///< likewise
+    nanoseconds max_hint = nanoseconds::max(); ///< likewise
     time_point deadline = time_point::max();   ///< when the call's time runs out
     time_point since{};            ///< when this attempt first asked any guard: its queue order
     again::waker* waker = nullptr; ///< null for a caller that polls
@@ -119,10 +120,10 @@ public:
     static constexpr std::size_t capacity = 8;
 
     guard_list() = default;
-    guard_list(std::initializer_list<guard*> guards) {
-        for (guard* const each : guards) {
-            push_back(each);
-        }
+    // Not an initializer_list, which g++ 12 cannot build inside a co_await.
+    template <std::convertible_to<guard*>... Pointers>
+    guard_list(Pointers... guards) {
+        (push_back(guards), ...);
     }
 
     void push_back(guard* added) {

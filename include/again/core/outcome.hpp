@@ -64,6 +64,8 @@ AGAIN_INLINE auto& checked(Result& last, const summary& ending) {
 template <class T>
 class [[nodiscard]] outcome {
 public:
+    /// Cancelled before any attempt. An Asio handler gets this beside an exception.
+    outcome() : summary_{.reason = stop_reason::cancelled, .attempts = 0} {}
     outcome(const detail::summary& ending, detail::result<T>&& last)
         : summary_{ending}, last_{std::move(last)} {}
     outcome(const detail::summary& ending, detail::returned<T>&& value)
@@ -76,6 +78,13 @@ public:
     [[nodiscard]] nanoseconds waited() const noexcept { return summary_.waited; }
     /// The last attempt's hint from the server, or that of the guard that refused.
     [[nodiscard]] std::optional<nanoseconds> hint() const noexcept { return summary_.hint; }
+
+    /// What `last()` would throw, or null.
+    [[nodiscard]] std::exception_ptr exception() const {
+        return last_.value || last_.exception
+                   ? last_.exception
+                   : std::make_exception_ptr(not_attempted{reason(), hint()});
+    }
 
     /// The last attempt's value, whether or not the call succeeded. Rethrows if that attempt threw,
     /// and throws `not_attempted` if there was none.

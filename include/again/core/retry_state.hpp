@@ -203,6 +203,7 @@ private:
             return admission::go();
         }
         const ticket fresh{.attempt = attempts_ + 1,
+                           .max_attempts = options_->max_attempts,
                            .cost = options_->cost,
                            .max_hint = options_->max_hint,
                            .deadline = end_};

@@ -21,6 +21,29 @@ using counts_for = std::array<int, std::remove_cvref_t<rule_ref<Classifier>>::co
 template <class Classifier>
 inline constexpr bool can_claim = std::remove_cvref_t<rule_ref<Classifier>>::catches;
 
+template <class T, class Classifier>
+AGAIN_INLINE verdict judge_value([[maybe_unused]] const returned<T>& value,
+                                 const Classifier& classifier, counts_for<Classifier>& counts) {
+    const rule_ref<Classifier> rule{classifier};
+    const errno_keeper keeper;
+    if constexpr (std::is_void_v<T>) {
+        return rule.judge(no_value{}, counts.data());
+    } else {
+        return rule.judge(std::as_const(value.get()), counts.data());
+    }
+}
+
+/// For a driver that is handed its exceptions. One that the classifier does not claim is rethrown.
+template <class Classifier>
+verdict judge_exception(const std::exception_ptr& thrown, const Classifier& classifier,
+                        counts_for<Classifier>& counts) {
+    std::exception_ptr same;
+    claim caught{same};
+    const rule_ref<Classifier> rule{classifier};
+    rule.intercept([&] { std::rethrow_exception(thrown); }, caught, counts.data());
+    return caught.said;
+}
+
 /// Stores what `produce` returns in `value`, or what it throws in `exception`, and classifies that.
 /// An exception that the classifier does not claim passes through. `errno` stays as `produce` left
 /// it.
@@ -28,8 +51,8 @@ template <class T, class Produce, class Classifier>
 AGAIN_INLINE verdict judge(std::optional<returned<T>>& value, std::exception_ptr& exception,
                            const Produce& produce, const Classifier& classifier,
                            counts_for<Classifier>& counts) {
-    const rule_ref<Classifier> rule{classifier};
     if constexpr (can_claim<Classifier>) {
+        const rule_ref<Classifier> rule{classifier};
         claim caught{exception};
         rule.intercept([&] { value.emplace(std::in_place, produce); }, caught, counts.data());
         if (!value) {
@@ -38,12 +61,7 @@ AGAIN_INLINE verdict judge(std::optional<returned<T>>& value, std::exception_ptr
     } else {
         value.emplace(std::in_place, produce);
     }
-    const errno_keeper keeper;
-    if constexpr (std::is_void_v<T>) {
-        return rule.judge(no_value{}, counts.data());
-    } else {
-        return rule.judge(std::as_const(value->get()), counts.data());
-    }
+    return judge_value(*value, classifier, counts);
 }
 
 /// The same, in place of an earlier result, which is destroyed first.

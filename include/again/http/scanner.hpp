@@ -49,7 +49,7 @@ struct scanner {
         while (size < rest.size() && Matches(rest[size])) {
             ++size;
         }
-        const std::string_view run{rest.data(), size};
+        const std::string_view run = rest.substr(0, size);
         rest.remove_prefix(size);
         return run;
     }

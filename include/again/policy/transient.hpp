@@ -4,14 +4,19 @@
 #include <again/core/verdict.hpp>
 
 #include <concepts>
+#include <string_view>
 #include <system_error>
 
 namespace again::inline AGAIN_ABI {
 namespace detail {
 
 struct transient_errors {
-    verdict operator()(const std::error_code& code) const noexcept {
+    verdict operator()(std::error_code code) const noexcept {
         using std::errc;
+        // Older standalone Asio keeps system errors in a category that compares equal to nothing.
+        if (std::string_view{code.category().name()} == "asio.system") {
+            code.assign(code.value(), std::system_category());
+        }
         if (!code) {
             return verdict::success();
         }

@@ -1,0 +1,132 @@
+// Simulates a fleet of retrying clients in virtual time, on the library's real retry_state and
+// guards.
+// Build: c++ -std=c++20 -O2 -Iinclude examples/fleet/main.cpp -o fleet
+// Run `fleet --help` for the flags.
+#include "flags.hpp"
+#include "scenarios.hpp"
+
+#include <cstdio>
+#include <iostream>
+
+namespace fleet {
+namespace {
+
+/// Markdown, or CSV.
+void print_row(const request& asked, const std::vector<std::string>& cells) {
+    for (std::size_t column = 0; column < cells.size(); ++column) {
+        if (asked.format == "table") {
+            std::printf(column == 0 ? "| %-20s |" : " %9s |", cells[column].c_str());
+        } else {
+            std::printf(column == 0 ? "%s" : ",%s", cells[column].c_str());
+        }
+    }
+    std::printf("\n");
+}
+
+void print_header(const request& asked, const std::vector<std::string>& names) {
+    print_row(asked, names);
+    if (asked.format == "table") {
+        print_row(asked, std::vector<std::string>(names.size(), "---"));
+    }
+}
+
+std::string fixed(double value, int decimals) {
+    std::array<char, 64> text{};
+    std::snprintf(text.data(), text.size(), "%.*f", decimals, value);
+    return text.data();
+}
+
+measures run(const request& asked, const setup& numbers, const std::string& strategy, int offset) {
+    simulation once{numbers, strategy, asked.seed + static_cast<std::uint64_t>(offset)};
+    return asked.what.run(once);
+}
+
+void print_means(const request& asked) {
+    print_header(asked, {"strategy", "calls", "wasted", "seconds", "success %", "calls/req",
+                         "peak/s", "p50 s", "p99 s"});
+    constexpr std::array decimals{0, 0, 2, 3, 3, 0, 2, 2};
+    for (const std::string& strategy : asked.strategies) {
+        std::array<double, decimals.size()> sums{};
+        for (int offset = 0; offset < asked.seeds; ++offset) {
+            const measures seen = run(asked, asked.numbers, strategy, offset);
+            const double requests = std::max(seen.requests, 1.0);
+            const std::array values{seen.calls,
+                                    seen.wasted,
+                                    seen.seconds,
+                                    100 * seen.succeeded / requests,
+                                    seen.calls / requests,
+                                    seen.peak_rate(),
+                                    quantile(seen.latencies, 0.5),
+                                    quantile(seen.latencies, 0.99)};
+            std::ranges::transform(sums, values, sums.begin(), std::plus{});
+        }
+        std::vector<std::string> cells{strategy};
+        for (std::size_t column = 0; column < sums.size(); ++column) {
+            cells.push_back(fixed(sums[column] / asked.seeds, decimals[column]));
+        }
+        print_row(asked, cells);
+    }
+}
+
+/// Calls a second at the server, in each second of one run.
+void print_load(const request& asked) {
+    print_header(asked, {"strategy", "second", "calls"});
+    for (const std::string& strategy : asked.strategies) {
+        const std::vector<double> tenths = run(asked, asked.numbers, strategy, 0).load;
+        std::vector<double> seconds(tenths.size() / 10 + 1);
+        for (std::size_t tenth = 0; tenth < tenths.size(); ++tenth) {
+            seconds[tenth / 10] += tenths[tenth] / 10;
+        }
+        for (std::size_t second = 0; second < seconds.size(); ++second) {
+            print_row(asked, {strategy, std::to_string(second), fixed(seconds[second], 0)});
+        }
+    }
+}
+
+/// Each seed draws a set-up of its own. Ratios are to the first strategy.
+void print_random(const request& asked) {
+    print_header(asked, {"strategy", "quantile", "x fewer", "x time"});
+    std::vector<measures> first;
+    for (const std::string& strategy : asked.strategies) {
+        std::vector<double> fewer;
+        std::vector<double> time;
+        for (int offset = 0; offset < asked.seeds; ++offset) {
+            const measures seen =
+                run(asked, random_batch(asked.seed + static_cast<std::uint64_t>(offset)), strategy,
+                    offset);
+            if (&strategy == &asked.strategies.front()) {
+                first.push_back(seen);
+            } else {
+                fewer.push_back(first[fewer.size()].wasted / std::max(seen.wasted, 1.0));
+                time.push_back(seen.seconds / first[time.size()].seconds);
+            }
+        }
+        for (const double share : {0.0, 0.1, 0.5, 0.9, 1.0}) {
+            if (!time.empty()) {
+                print_row(asked, {strategy, fixed(share, 1), fixed(quantile(fewer, share), 2),
+                                  fixed(quantile(time, share), 2)});
+            }
+        }
+    }
+}
+
+} // namespace
+} // namespace fleet
+
+int main(int argc, char** argv) try {
+    if (argc < 2 || std::string_view{argv[1]} == "--help") {
+        std::cout << fleet::help();
+        return 0;
+    }
+    const fleet::request asked = fleet::parse({argv + 1, argv + argc});
+    if (asked.what.name == "random") {
+        fleet::print_random(asked);
+    } else if (asked.format == "load") {
+        fleet::print_load(asked);
+    } else {
+        fleet::print_means(asked);
+    }
+} catch (const std::exception& error) {
+    std::cerr << "fleet: " << error.what() << '\n';
+    return 2;
+}

@@ -1,0 +1,128 @@
+// Starts a call, and hands its result to the completion handler.
+#pragma once
+
+#include <again/asio/call.hpp>
+#include <again/asio/hedged_call.hpp>
+#include <again/asio/temporaries.hpp>
+
+#include <concepts>
+#include <exception>
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+namespace again::inline AGAIN_ABI::detail::inline AGAIN_ASIO {
+
+template <class Result>
+struct signature_for {
+    using type = void(std::exception_ptr, Result);
+};
+
+template <>
+struct signature_for<void> {
+    using type = void(std::exception_ptr);
+};
+
+/// `Result` is the operation's own type or its outcome.
+template <class Result, class Handler, class T>
+void complete(Handler& handler, std::exception_ptr escaped, outcome<T>&& ended) {
+    if constexpr (!std::is_same_v<Result, T>) {
+        std::move(handler)(std::move(escaped), std::move(ended));
+    } else {
+        if (!escaped) {
+            escaped = ended.exception();
+        }
+        if constexpr (std::is_void_v<T>) {
+            std::move(handler)(std::move(escaped));
+        } else {
+            static_assert(
+                std::default_initializable<T>,
+                "again: Asio needs a default value to pass beside an exception, so use again::async_try_retry for this result type");
+            std::move(handler)(escaped, escaped ? T() : std::move(ended).last());
+        }
+    }
+}
+
+template <class Result>
+struct initiation {
+    using executor_type = net::any_io_executor;
+    [[nodiscard]] executor_type get_executor() const noexcept { return executor; }
+
+    template <class Handler, class Arguments>
+    void operator()(Handler handler, Arguments arguments) const {
+        using call_type =
+            std::conditional_t<Arguments::hedges, hedged_call<Arguments>, async_call<Arguments>>;
+        auto slot = net::get_associated_cancellation_slot(handler);
+        const options& settings = arguments.settings;
+        const bool concurrent = Arguments::hedges || slot.is_connected() || may_stop(settings) ||
+                                !settings.guards.empty() ||
+                                settings.attempt_timeout != nanoseconds::max() ||
+                                end_of_call(settings, {}) != time_point::max();
+        auto call = std::make_shared<call_type>(executor, std::move(arguments), concurrent);
+        call_type& started = *call;
+        started.listen_for_stop(started.settings());
+        if (slot.is_connected()) {
+            slot.assign([weak = started.weak_from_this()](net::cancellation_type type) {
+                if (const auto target = weak.lock();
+                    target && type != net::cancellation_type::none) {
+                    target->request_cancel(type);
+                }
+            });
+        }
+
+        auto work = net::make_work_guard(net::get_associated_executor(handler, executor));
+        auto finish = [call = std::move(call), handler = std::move(handler),
+                       work = std::move(work)](std::exception_ptr escaped) mutable {
+            auto ended = escaped ? outcome<typename Arguments::value_type>{} : call->take_outcome();
+            call.reset(); // Its permit and operation are gone before the handler runs.
+            net::dispatch(work.get_executor(),
+                          [handler = std::move(handler), escaped = std::move(escaped),
+                           ended = std::move(ended)]() mutable {
+                              net::get_associated_cancellation_slot(handler).clear();
+                              complete<Result>(handler, std::move(escaped), std::move(ended));
+                          });
+        };
+        const net::cancellation_slot inner = concurrent ? started.slot() : net::cancellation_slot{};
+        net::co_spawn(started.executor(), started.run(),
+                      net::bind_cancellation_slot(inner, std::move(finish)));
+    }
+
+    executor_type executor;
+};
+
+/// Callbacks and futures have a handler type of their own; `use_awaitable` and `deferred` do not.
+template <class Token>
+concept never_awaited =
+    requires { typename net::async_result<std::decay_t<Token>, void()>::completion_handler_type; };
+
+template <class Token>
+inline constexpr bool guards_temporaries = temporaries_are_unsafe && !never_awaited<Token>;
+
+/// The type of options written in braces.
+template <class Token>
+using options_for = std::conditional_t<guards_temporaries<Token>, braced_options, options>;
+
+template <class Result, class Executor, class Operation, class Backoff, class Classifier,
+          class Options, class Token>
+auto initiate(const Executor& executor, Operation&& operation, Backoff&& backoff,
+              Classifier&& classifier, Options&& settings, Token&& token) {
+    static_assert(
+        std::constructible_from<net::any_io_executor, const Executor&>,
+        "again: the first argument must be an executor, such as context.get_executor(), and Boost's need AGAIN_USE_BOOST_ASIO defined");
+    if constexpr (guards_temporaries<Token>) {
+        refuse_owning_temporaries<Operation, Backoff, Classifier, Options>();
+    }
+    async_arguments<std::decay_t<Operation>, std::decay_t<Backoff>, std::decay_t<Classifier>>
+        arguments{std::forward<Operation>(operation), std::forward<Backoff>(backoff),
+                  std::forward<Classifier>(classifier), std::forward<Options>(settings)};
+    validate(arguments.settings);
+    for (const guard* const each : arguments.settings.guards) {
+        require(
+            !each->blocks(),
+            "again: options.guards holds a guard that blocks, such as a Redis one, which would stall the executor; use again::retry on a thread");
+    }
+    return net::async_initiate<Token, typename signature_for<Result>::type>(
+        initiation<Result>{net::any_io_executor{executor}}, token, std::move(arguments));
+}
+
+} // namespace again::inline AGAIN_ABI::detail::inline AGAIN_ASIO

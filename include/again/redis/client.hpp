@@ -1,0 +1,36 @@
+// All that the Redis guards need of a Redis client.
+#pragma once
+
+#include <again/core/config.hpp>
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace again::inline AGAIN_ABI::redis {
+
+/// Every command that the guards send answers with an array of integers, or with an error.
+struct reply {
+    std::vector<std::int64_t> numbers{};
+    /// Empty on success. Otherwise the server's error as it came (such as "NOSCRIPT ..."), or what
+    /// went wrong on the way.
+    std::string error{};
+};
+
+/// Implement this to bring your own client, for TLS, Sentinel or Cluster.
+class client {
+public:
+    client() = default;
+    client(const client&) = delete;
+    client& operator=(const client&) = delete;
+    virtual ~client() = default;
+
+    /// Sends one EVALSHA or EVAL, whose only key is `arguments[3]`. It must be thread-safe, return
+    /// in bounded time, and never send a command twice: one that timed out may have run. A
+    /// `std::exception` counts as an error.
+    virtual reply command(std::span<const std::string_view> arguments) = 0;
+};
+
+} // namespace again::inline AGAIN_ABI::redis

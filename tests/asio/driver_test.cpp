@@ -1,0 +1,153 @@
+// Results, tokens and executors.
+#include "asio/fixture.hpp"
+#include "support/behaviour.hpp"
+#include "support/loopback.hpp"
+
+TEST_CASE("the Asio driver follows the behaviour table") {
+    check_behaviours([](auto operation, auto backoff, const again::options& settings) {
+        asio::io_context context;
+        auto future = again::async_try_retry(
+            context.get_executor(), [&]() -> awaitable<verdict> { co_return operation(); }, backoff,
+            as_said, settings, asio::use_future);
+        context.run();
+        return future.get();
+    });
+}
+
+TEST_CASE_METHOD(async_fixture,
+                 "a coroutine gets the value, the last exception, or not_attempted") {
+    const auto flaky = [](const again::attempt& current) -> awaitable<std::unique_ptr<int>> {
+        co_await pause_for(1ms);
+        co_return current.number < 3 ? throw std::range_error{"flaky"}
+                                     : std::make_unique<int>(current.number);
+    };
+    const auto run = [&](int attempts, nanoseconds limit) {
+        const auto user = [&]() -> awaitable<int> {
+            co_return *co_await again::async_retry(
+                context.get_executor(), flaky, again::fixed{1ms}, again::on<std::runtime_error>(),
+                {.max_attempts = attempts, .time_limit = limit, .guards = {&guard}}, use_awaitable);
+        };
+        auto future = asio::co_spawn(context, user, asio::use_future);
+        context.restart();
+        context.run();
+        return future.get();
+    };
+    CHECK(run(3, 1h) == 3);
+    CHECK_THROWS_AS(run(2, 1h), std::range_error);
+    CHECK_THROWS_AS(run(2, 0s), again::not_attempted);
+}
+
+TEST_CASE_METHOD(async_fixture, "named arguments that own memory survive a co_await") {
+    std::string seen;
+    const auto user = [&]() -> awaitable<void> {
+        const auto append = [&seen, text = std::string(40, 'x')]() -> awaitable<void> {
+            co_await pause_for(0s);
+            seen += text;
+            throw std::runtime_error{"again"};
+        };
+        const again::options settings{.max_attempts = 2,
+                                      .observer = [&seen, text = std::string(40, 'y')](
+                                                      const again::event&) { seen += text; }};
+        const auto result =
+            co_await again::async_try_retry(context.get_executor(), append, again::fixed{0s},
+                                            again::on<std::exception>(), settings, use_awaitable);
+        CHECK(result.attempts() == 2);
+    };
+    asio::co_spawn(context, user, asio::detached);
+    context.run();
+    CHECK(seen.size() == 160);
+}
+
+TEST_CASE_METHOD(async_fixture, "an exception that nobody claims reaches the handler") {
+    start([]() -> awaitable<verdict> { co_return throw std::logic_error{"bug"}, verdict::retry(); },
+          {.guards = {&guard}});
+    finish();
+    CHECK_THROWS_AS(std::rethrow_exception(escaped), std::logic_error);
+    CHECK(log == journal{"g go", "g abandoned"});
+}
+
+TEST_CASE_METHOD(
+    async_fixture,
+    "the handler runs on its own executor, never inline, after the operation is gone") {
+    asio::io_context other;
+    auto owned = std::make_shared<int>(7);
+    const std::weak_ptr<int> watched = owned;
+    int got = 0;
+    asio::post(context, [&] {
+        again::async_retry(
+            context.get_executor(),
+            [kept = std::move(owned)]() -> awaitable<int> { co_return *kept; }, again::fixed{0s},
+            again::on<std::exception>(), {},
+            asio::bind_executor(other, [&](const std::exception_ptr&, int value) {
+                got = watched.expired() ? value : -1;
+            }));
+        start([]() -> awaitable<verdict> { co_return verdict::success(); }, {.time_limit = 0s});
+        again::async_retry(
+            context.get_executor(), []() -> awaitable<void> { co_return; }, again::fixed{0s},
+            again::on<std::exception>(), {},
+            [&](const std::exception_ptr&) { log.emplace_back("handler"); });
+        CHECK_FALSE(ended);
+        CHECK(log.empty());
+    });
+    finish();
+    CHECK(log.size() == 1);
+    CHECK(got == 0);
+    other.run();
+    CHECK(got == 7);
+}
+
+TEST_CASE_METHOD(async_fixture, "an initiation is retried until a real port opens") {
+    const bound_socket port;
+    asio::ip::tcp::socket socket{context};
+    const asio::ip::tcp::endpoint peer{asio::ip::address_v4::loopback(),
+                                       static_cast<std::uint16_t>(port.port)};
+    const auto connect = [&](const again::attempt& current, auto token) {
+        if (current.number == 3) {
+            ::listen(port.fd, 1);
+        }
+        socket.close();
+        return socket.async_connect(peer, token);
+    };
+    auto connected =
+        again::async_try_retry(context.get_executor(), connect, again::full_jitter{1ms, 5ms},
+                               again::on<asio_error>(again::transient), {}, asio::use_future);
+    context.run();
+    CHECK(connected.get().attempts() == 3);
+
+    char byte = 0;
+    auto read = again::async_retry(
+        context.get_executor(),
+        [&](auto token) { return socket.async_read_some(asio::buffer(&byte, 1), token); },
+        again::fixed{0s}, again::on<asio_error>(again::transient),
+        {.max_attempts = 2, .attempt_timeout = 5ms}, asio::use_future);
+    context.restart();
+    context.run();
+    CHECK_THROWS_WITH(read.get(), mentions("timed out"));
+}
+
+TEST_CASE_METHOD(async_fixture, "wrong options and blocking guards are refused at once") {
+    struct slow_guard final : again::guard {
+        again::admission admit(again::ticket&, again::time_point) override { return {}; }
+        void release(again::ticket&, const again::report&, again::time_point) noexcept override {}
+        bool blocks() const noexcept override { return true; }
+    } slow;
+    CHECK_THROWS_WITH(start(std::ref(operation), {.guards = {&slow}}),
+                      mentions("guard that blocks"));
+    CHECK_THROWS_WITH(start(std::ref(operation), {.max_attempts = 0}), mentions("max_attempts"));
+}
+
+TEST_CASE_METHOD(async_fixture, "many failures need no stack, and let other work run") {
+    bool other_work_ran = false;
+    const auto count = [&](const again::attempt& current) -> awaitable<verdict> {
+        if (current.number == 1) {
+            asio::post(context, [&] { other_work_ran = true; });
+        }
+        co_return current.number < 100'000
+            ? verdict::retry()
+            : (other_work_ran ? verdict::success() : verdict::fail());
+    };
+    auto future = again::async_try_retry(context.get_executor(), count, again::fixed{0s}, as_said,
+                                         {.max_attempts = again::unlimited}, asio::use_future);
+    context.run();
+    CHECK(future.get().ok());
+}

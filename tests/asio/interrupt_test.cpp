@@ -1,0 +1,179 @@
+// Cancellation, timeouts, shutdown and threads.
+#include "asio/fixture.hpp"
+
+#include <again/budget.hpp>
+#include <again/pacer.hpp>
+
+#include <thread>
+
+TEST_CASE_METHOD(async_fixture, "a cancellation ends a wait, a place in a queue, or an attempt") {
+    again::options settings{.guards = {&guard}};
+    std::function<void()> cancel = [&] { signal.emit(asio::cancellation_type::terminal); };
+#ifdef __cpp_lib_jthread
+    std::stop_source source;
+    if (GENERATE(false, true)) {
+        settings.stop = source.get_token();
+        cancel = [&] { source.request_stop(); };
+    }
+#endif
+    const bool hedging = GENERATE(false, true);
+    journal expected;
+    SECTION("a wait") {
+        operation.steps = {{{0s, verdict::retry()}}};
+        expected = {"g go", "g retry"};
+    }
+    SECTION("a queue") {
+        guard.answers = {{again::admission::wait_until(again::time_point::max())}};
+        expected = {"g wait", "g unsent"};
+    }
+    SECTION("an attempt") {
+        operation.steps = {{{1h, verdict::success()}}};
+        expected = {"g go", "g abandoned"};
+    }
+    hedging ? start(again::hedged{std::ref(operation), 1h}, settings, nanoseconds::max())
+            : start(std::ref(operation), settings, nanoseconds::max());
+    while (log.size() < (expected[1] == "g retry" ? 2 : 1)) {
+        context.run_one();
+    }
+    context.poll();
+    cancel();
+    CHECK(finish().reason() == stop_reason::cancelled);
+    CHECK(ended->waited() < 1h);
+    CHECK_FALSE(escaped);
+    CHECK(log == expected);
+}
+
+TEST_CASE_METHOD(async_fixture, "a cancellation between two steps is remembered") {
+    const verdict said = GENERATE(verdict::retry(), verdict::success());
+    start(
+        [&]() -> awaitable<verdict> {
+            signal.emit(asio::cancellation_type::terminal);
+            co_return said;
+        },
+        {}, GENERATE(0h, 1h));
+    CHECK(finish().reason() ==
+          (said.is_success() ? stop_reason::succeeded : stop_reason::cancelled));
+    CHECK(ended->attempts() == 1);
+}
+
+TEST_CASE_METHOD(async_fixture, "attempt_timeout cancels an attempt, and the next is unharmed") {
+    operation.steps = {
+        {{1h, verdict::success()}, {0s, verdict::retry()}, {1ms, verdict::success()}}};
+    start(std::ref(operation), {.attempt_timeout = 100ms, .guards = {&guard}}, 1ms);
+    CHECK(finish().ok());
+    CHECK(log == journal{"g go", "g timed_out", "g go", "g retry", "g go", "g success"});
+}
+
+TEST_CASE_METHOD(async_fixture, "a last attempt that is cut short fails with timed_out") {
+    operation.steps = {{{1h, verdict::success()}}};
+    SECTION("by its timeout") {
+        start(std::ref(operation), {.max_attempts = 2, .attempt_timeout = 1ms});
+        CHECK(finish().reason() == stop_reason::attempts_exhausted);
+    }
+    SECTION("by the time limit") {
+        start(std::ref(operation), {.time_limit = 50ms});
+        CHECK(finish().reason() == stop_reason::out_of_time);
+        CHECK(ended->attempts() == 1);
+    }
+    SECTION("on the fake clock, which jumps") {
+        start(std::ref(operation), {.time_limit = 20min, .clock = &clock});
+        CHECK(finish().reason() == stop_reason::out_of_time);
+        CHECK(clock.now() == again::time_point{} + 20min);
+    }
+    CHECK(is_timeout(ended->exception()));
+}
+
+TEST_CASE_METHOD(async_fixture, "an attempt that succeeds despite its timeout is not repeated") {
+    start(
+        []() -> awaitable<verdict> {
+            try {
+                co_await pause_for(1h);
+            } catch (const asio_error&) {
+                co_return verdict::success();
+            }
+            co_return verdict::fail();
+        },
+        {.attempt_timeout = 1ms});
+    CHECK(finish().ok());
+    CHECK(ended->attempts() == 1);
+}
+
+TEST_CASE("destroying the io_context mid-call leaks nothing") {
+    again::pacer pacer;
+    const auto alive = std::make_shared<int>();
+    {
+        asio::io_context context;
+        const auto hang = [alive]() -> awaitable<verdict> {
+            co_await pause_for(1h);
+            co_return verdict::success();
+        };
+        const auto fail = [alive]() -> awaitable<verdict> { co_return verdict::retry(); };
+        const again::options settings{.attempt_timeout = 1h, .guards = {&pacer}};
+        const auto handler = [alive](const std::exception_ptr&, const again::outcome<verdict>&) {
+            FAIL("completed");
+        };
+        again::async_try_retry(context.get_executor(), fail, again::fixed{1h}, as_said, settings,
+                               handler);
+        again::async_try_retry(context.get_executor(), again::hedged{hang, 0s}, again::fixed{1h},
+                               as_said, settings, handler);
+        for (int call = 0; call < 5; ++call) {
+            again::async_try_retry(context.get_executor(), hang, again::fixed{1h}, as_said,
+                                   settings, handler);
+        }
+        context.run_for(10ms);
+        again::async_try_retry(context.get_executor(), hang, again::fixed{1h}, as_said, settings,
+                               handler);
+        CHECK(pacer.snapshot().in_flight == 2);
+        CHECK(pacer.snapshot().waiting >= 3);
+    }
+    CHECK(alive.use_count() == 1);
+    CHECK(pacer.snapshot().in_flight == 0);
+    CHECK(pacer.snapshot().waiting == 0);
+}
+
+#ifdef __cpp_lib_jthread
+TEST_CASE("calls share guards on a multi-threaded io_context") {
+    asio::io_context context;
+    again::pacer pacer{{.limit = 20'000}};
+    again::budget budget{{.capacity = 10'000}};
+    std::vector<std::stop_source> stops(400);
+    std::atomic<int> ended = 0;
+    std::atomic<int> wrong = 0;
+    for (std::size_t index = 0; index < stops.size(); ++index) {
+        const auto operation = [index](const again::attempt& current) -> awaitable<verdict> {
+            co_await pause_for(100us * (index % 16));
+            co_return index % 9 == 0 && current.number == 1 ? verdict::retry_now()
+                                                            : verdict::success();
+        };
+        const again::options settings{.attempt_timeout = index % 50 == 15 ? 1ms : 1h,
+                                      .stop = stops[index].get_token(),
+                                      .guards = {&budget, &pacer}};
+        const auto handler = [&, index](const std::exception_ptr& thrown,
+                                        const again::outcome<verdict>& result) {
+            ++ended;
+            wrong += thrown || (!result.ok() && index % 5 != 0) ? 1 : 0;
+        };
+        if (index % 2 == 0) {
+            again::async_try_retry(context.get_executor(), operation, again::fixed{100us}, as_said,
+                                   settings, handler);
+        } else {
+            again::async_try_retry(context.get_executor(), again::hedged{operation, 500us},
+                                   again::fixed{100us}, as_said, settings, handler);
+        }
+    }
+    {
+        std::vector<std::jthread> threads(4);
+        for (auto& each : threads) {
+            each = std::jthread{[&] { context.run(); }};
+        }
+        for (std::size_t index = 0; index < stops.size(); index += 5) {
+            std::this_thread::sleep_for(200us);
+            stops[index].request_stop();
+        }
+    }
+    CHECK(ended == 400);
+    CHECK(wrong == 0);
+    CHECK(pacer.snapshot().in_flight == 0);
+    CHECK(pacer.snapshot().waiting == 0);
+}
+#endif

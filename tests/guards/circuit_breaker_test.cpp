@@ -1,0 +1,126 @@
+#include "guards/fixture.hpp"
+
+#include <again/circuit_breaker.hpp>
+
+#include <set>
+
+using again::circuit_state;
+
+namespace {
+
+struct breaker_bench : bench<again::circuit_breaker> {
+    using bench::bench;
+
+    [[nodiscard]] circuit_state state() const { return guard.snapshot().state; }
+
+    void open_and_wait() {
+        repeat(20, verdict::retry());
+        clock.advance(*call({ok}).hint());
+    }
+};
+
+} // namespace
+
+TEST_CASE_METHOD(breaker_bench, "it opens at the ratio, given enough attempts") {
+    SECTION("the minimum") { repeat(19, verdict::timed_out()); }
+    SECTION("the ratio") {
+        repeat(30, ok);
+        repeat(29, verdict::retry());
+    }
+    CHECK(state() == circuit_state::closed);
+    repeat(1, verdict::retry());
+    const auto refused = call({ok});
+    CHECK(refused.reason() == stop_reason::circuit_open);
+    CHECK(refused.attempts() == 0);
+    CHECK(guard.snapshot().refused == 1);
+
+    clock.advance(*refused.hint() - 1ns);
+    CHECK(call({ok}).hint() == 1ns);
+    clock.advance(1ns);
+    CHECK(call({ok}).ok());
+    CHECK(state() == circuit_state::closed);
+}
+
+TEST_CASE_METHOD(breaker_bench, "answers such as 404 and 429 do not trip it") {
+    repeat(100, GENERATE(verdict::fail(), verdict::throttled(), verdict::retry_now()));
+    CHECK(guard.snapshot().attempts == 100);
+    CHECK(guard.snapshot().failures == 0);
+}
+
+TEST_CASE_METHOD(breaker_bench, "old attempts leave the window") {
+    repeat(10, verdict::retry());
+    clock.advance(9s);
+    repeat(5, verdict::retry());
+    CHECK(guard.snapshot().failures == 15);
+    clock.advance(1s);
+    repeat(5, verdict::retry());
+    CHECK(guard.snapshot().failures == 10);
+    clock.advance(1h);
+    repeat(2, ok);
+    CHECK(guard.snapshot().attempts == 2);
+}
+
+TEST_CASE("probes are limited, and a failed one reopens it") {
+    journal states;
+    breaker_bench test{{.probes = 2, .observer = [&](circuit_state state) {
+                            states.emplace_back(to_string(state));
+                            throw std::runtime_error{"dropped"};
+                        }}};
+    test.open_and_wait();
+    std::array<again::ticket, 3> callers{};
+    CHECK((test.goes(callers[0]) && test.goes(callers[1])));
+    CHECK(test.ask(callers[2]).hint == 5s);
+    test.finish(callers[0], verdict::retry());
+    test.finish(callers[1], ok);
+    CHECK(test.state() == circuit_state::open);
+    test.clock.advance(8s);
+    CHECK(test.call({verdict::fail()}).attempts() == 1);
+    CHECK(states == journal{"open", "half_open", "open", "half_open", "closed"});
+}
+
+TEST_CASE_METHOD(breaker_bench, "a probe that is abandoned, unsent or hung is replaced") {
+    open_and_wait();
+    again::ticket probe;
+    again::ticket next;
+    REQUIRE(goes(probe));
+    CHECK_FALSE(goes(next));
+    SECTION("abandoned") { drop(probe, fate::abandoned); }
+    SECTION("unsent") { drop(probe); }
+    SECTION("hung") { clock.advance(10s); }
+    CHECK(goes(next));
+    CHECK_FALSE(goes(probe));
+}
+
+TEST_CASE_METHOD(breaker_bench, "results from before it opened do not count") {
+    std::array<again::ticket, 2> early{};
+    REQUIRE((goes(early[0]) && goes(early[1])));
+    open_and_wait();
+    again::ticket probe;
+    REQUIRE(goes(probe));
+    finish(early[0], verdict::retry());
+    CHECK(state() == circuit_state::half_open);
+    finish(probe, ok);
+    finish(early[1], verdict::retry());
+    CHECK(guard.snapshot().attempts == 0);
+}
+
+TEST_CASE("breakers reopen at different times") {
+    std::set<nanoseconds> times;
+    for (std::uint64_t seed = 0; seed < 50; ++seed) {
+        breaker_bench test{{.min_attempts = 1, .seed = seed}};
+        test.repeat(1, verdict::retry());
+        times.insert(*test.call({ok}).hint());
+    }
+    CHECK(times.size() == 50);
+    CHECK((*times.begin() >= 5s && *times.rbegin() > 7s && *times.rbegin() <= 7.5s));
+}
+
+TEST_CASE("a breaker's wrong settings are named") {
+    using again::circuit_breaker;
+    CHECK_THROWS_WITH(circuit_breaker({.failure_ratio = 50}), mentions("failure_ratio"));
+    CHECK_THROWS_WITH(circuit_breaker({.min_attempts = 0}), mentions("min_attempts"));
+    CHECK_THROWS_WITH(circuit_breaker({.window = 0s}), mentions("window"));
+    CHECK_THROWS_WITH(circuit_breaker({.open_for = -1s}), mentions("open_for"));
+    CHECK_THROWS_WITH(circuit_breaker({.probes = 0}), mentions("probes"));
+    CHECK_THROWS_WITH(circuit_breaker({.probe_lease = 0s}), mentions("probe_lease"));
+}

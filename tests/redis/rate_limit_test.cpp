@@ -1,0 +1,83 @@
+#include "redis/fixture.hpp"
+
+#include <future>
+
+using action = again::admission::action;
+using fate = again::report::fate;
+
+namespace {
+
+/// The wait that a new caller is given, to the nearest minute.
+long minutes_for(redis::rate_limit& limit, again::ticket& caller) {
+    const again::admission answer = limit.admit(caller, {});
+    return answer.what == action::go
+               ? 0
+               : std::chrono::round<std::chrono::minutes>(answer.until.time_since_epoch()).count();
+}
+
+constexpr double one_a_minute = 1.0 / 60;
+
+} // namespace
+
+TEST_CASE_METHOD(with_redis,
+                 "slots are evenly spaced across instances, weighted by cost, and refunded") {
+    redis::connection other_link{server.address()};
+    redis::rate_limit here{link, "api", {.rate = one_a_minute}};
+    redis::rate_limit there{other_link, "api", {.rate = one_a_minute}};
+    std::array<again::ticket, 6> callers{};
+    CHECK(minutes_for(here, callers[0]) == 0);
+    here.release(callers[0], {fate::unsent}, {});
+    callers[2].cost = 5;
+    CHECK(minutes_for(there, callers[1]) == 0);
+    CHECK(minutes_for(here, callers[2]) == 1);
+    CHECK(minutes_for(there, callers[3]) == 6);
+    there.release(callers[3], {fate::unsent}, {});
+    CHECK(minutes_for(here, callers[4]) == 6);
+
+    const auto hurried = call(here, {ok}, {.time_limit = 5min});
+    CHECK(hurried.reason() == stop_reason::out_of_time);
+    CHECK(hurried.waited() == 0s);
+    CHECK(minutes_for(here, callers[5]) == 7);
+    CHECK_THROWS_WITH(redis::rate_limit(link, "api", {}), mentions("rate must"));
+}
+
+TEST_CASE_METHOD(with_redis,
+                 "a hint holds everyone for at most max_hint, and they come back paced") {
+    redis::rate_limit limit{link, "api", {.rate = one_a_minute}};
+    again::ticket reporter{.max_hint = 10min};
+    again::ticket already_waiting;
+    again::ticket newcomer;
+    minutes_for(limit, reporter);
+    CHECK(minutes_for(limit, already_waiting) == 1);
+    limit.release(reporter, {fate::finished, verdict::throttled(1h)}, {});
+    CHECK(minutes_for(limit, newcomer) == 10);
+    already_waiting.noted_at = {}; // Its slot has come.
+    CHECK(minutes_for(limit, already_waiting) == 11);
+    CHECK(call(limit, {ok}).reason() == stop_reason::hint_too_long);
+}
+
+TEST_CASE_METHOD(with_redis,
+                 "threads behind two limits all get through, no faster than the tighter") {
+    redis::rate_limit requests{link, "requests", {.rate = 300}};
+    redis::rate_limit tokens{link, "tokens", {.rate = 2000}};
+    const auto start = real_now();
+    std::vector<std::future<int>> threads(16);
+    for (auto& each : threads) {
+        each = std::async(std::launch::async, [&] {
+            int succeeded = 0;
+            for (int job = 0; job < 5; ++job) {
+                succeeded += again::try_retry(
+                                 verdict::success, again::fixed{0s}, as_said,
+                                 {.time_limit = 20s, .guards = {&requests, &tokens}, .cost = 10})
+                                     .ok()
+                                 ? 1
+                                 : 0;
+            }
+            return succeeded;
+        });
+    }
+    for (auto& each : threads) {
+        CHECK(each.get() == 5);
+    }
+    CHECK(real_now() - start >= 78 * 5ms);
+}
