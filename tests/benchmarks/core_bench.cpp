@@ -37,13 +37,6 @@ int by_state(again::retry_state& state) {
     return value;
 }
 
-int throwing() {
-    if (operation() < 0) {
-        throw std::runtime_error{"failed"};
-    }
-    return 1;
-}
-
 void successes() {
     const std::string job = "success at once";
     measure(job, "the bare call", [] { return operation() + 1; });

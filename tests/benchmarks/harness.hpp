@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <stdexcept>
 #include <string>
 #include <utility>
 #include <vector>
@@ -55,5 +56,17 @@ struct measurement_file {
 int operation();
 void fail_next(int times);
 
+/// The same, failing by exception.
+inline int throwing() {
+    if (operation() < 0) {
+        throw std::runtime_error{"failed"};
+    }
+    return 1;
+}
+
 /// The failures in one call of a "later retry" job.
 inline constexpr int many_retries = 1000;
+
+inline std::string with_threads(const std::string& job, int threads) {
+    return job + " x" + std::to_string(threads);
+}

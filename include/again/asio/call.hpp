@@ -7,6 +7,7 @@
 #include <again/detail/judge.hpp>
 
 #include <exception>
+#include <memory>
 #include <system_error>
 #include <type_traits>
 #include <utility>
@@ -66,7 +67,11 @@ public:
                 if (unwatch()) {
                     co_await net::this_coro::reset_cancellation_state();
                 }
-                next = settle(holder_, timed_out(), true);
+                next = settle(held(), timed_out(), true);
+                if (next.delay.count() > 0) {
+                    holder_.reset(); // It is empty during a backoff, and an eighth of the call's
+                                     // memory.
+                }
             }
             if (next.is_wait()) {
                 co_await wait(next.delay);
@@ -78,9 +83,16 @@ public:
     outcome<value_type> take_outcome() { return {summarize(state_), std::move(last_)}; }
 
 protected:
+    permit& held() {
+        if (!holder_) {
+            holder_ = std::make_unique<permit>(static_cast<waker&>(*this));
+        }
+        return *holder_;
+    }
+
     step admit() {
-        return cancelled() ? state_.cancel(holder_, last_.view())
-                           : state_.admit(holder_, last_.view());
+        return cancelled() ? state_.cancel(held(), last_.view())
+                           : state_.admit(held(), last_.view());
     }
 
     /// Classifies and reports the attempt whose result is in `last_`. One that was interrupted may
@@ -110,7 +122,7 @@ protected:
     Arguments given_;
     retry_state state_;
     result<value_type> last_;
-    permit holder_{*this};
+    std::unique_ptr<permit> holder_;
     counts_for<decltype(Arguments::classifier)> counts_{};
 };
 

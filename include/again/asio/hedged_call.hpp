@@ -11,9 +11,10 @@
 namespace again::inline AGAIN_ABI::detail::inline AGAIN_ASIO {
 
 template <class Arguments>
-class hedged_call final : public async_call<Arguments> {
+class hedged_call : public async_call<Arguments> {
 public:
     using async_call<Arguments>::async_call;
+    using value_type = typename Arguments::value_type;
 
     net::awaitable<void> run() {
         for (step next = this->admit(); !next.is_stop(); next = this->admit()) {
@@ -34,8 +35,6 @@ public:
     }
 
 private:
-    using value_type = typename Arguments::value_type;
-
     struct copy {
         permit own;
         permit* holder = &own;
@@ -78,7 +77,7 @@ private:
         decision_ = {step::action::go};
         launched_ = 0;
         copy& first = copies_.emplace_back();
-        first.holder = &this->holder_;
+        first.holder = &this->held();
         launch(first);
     }
 
@@ -105,7 +104,7 @@ private:
             due = decided() || one.late ? due : std::min(due, one.due);
         }
         if (copies_.empty()) {
-            this->holder_.abandon(); // if the first copy lost
+            this->held().abandon(); // if the first copy lost
         }
         return due;
     }

@@ -43,6 +43,42 @@ void complete(Handler& handler, std::exception_ptr escaped, outcome<T>&& ended) 
     }
 }
 
+/// A call with its handler. They are kept together because `co_spawn` makes room for several copies
+/// of whatever it is given.
+template <class Result, class Call, class Handler>
+class handled_call final : public Call {
+public:
+    template <class Arguments>
+    handled_call(const net::any_io_executor& given, Arguments&& arguments, bool concurrent,
+                 Handler&& handler)
+        : Call{given, std::forward<Arguments>(arguments), concurrent}, handler_{std::move(handler)},
+          work_{net::get_associated_executor(handler_, given)} {}
+
+    /// The call, with its permit and operation, is gone before the handler runs.
+    static void finish(std::shared_ptr<handled_call> call, std::exception_ptr escaped) {
+        auto ended = escaped ? outcome<typename Call::value_type>{} : call->take_outcome();
+        auto deliver = [handler = std::move(call->handler_), escaped = std::move(escaped),
+                        ended = std::move(ended)]() mutable {
+            net::get_associated_cancellation_slot(handler).clear();
+            complete<Result>(handler, std::move(escaped), std::move(ended));
+        };
+        const auto work = std::move(call->work_);
+        call.reset();
+        net::dispatch(work.get_executor(), std::move(deliver));
+    }
+
+private:
+    Handler handler_;
+    net::executor_work_guard<net::associated_executor_t<Handler, net::any_io_executor>> work_;
+};
+
+/// True if anything can happen beside a call's own coroutine.
+inline bool can_interrupt(const options& settings) noexcept {
+    return may_stop(settings) || !settings.guards.empty() ||
+           settings.attempt_timeout != nanoseconds::max() ||
+           end_of_call(settings, {}) != time_point::max();
+}
+
 template <class Result>
 struct initiation {
     using executor_type = net::any_io_executor;
@@ -50,15 +86,14 @@ struct initiation {
 
     template <class Handler, class Arguments>
     void operator()(Handler handler, Arguments arguments) const {
-        using call_type =
+        using loop =
             std::conditional_t<Arguments::hedges, hedged_call<Arguments>, async_call<Arguments>>;
+        using call_type = handled_call<Result, loop, Handler>;
         auto slot = net::get_associated_cancellation_slot(handler);
-        const options& settings = arguments.settings;
-        const bool concurrent = Arguments::hedges || slot.is_connected() || may_stop(settings) ||
-                                !settings.guards.empty() ||
-                                settings.attempt_timeout != nanoseconds::max() ||
-                                end_of_call(settings, {}) != time_point::max();
-        auto call = std::make_shared<call_type>(executor, std::move(arguments), concurrent);
+        const bool concurrent =
+            Arguments::hedges || slot.is_connected() || can_interrupt(arguments.settings);
+        auto call = std::make_shared<call_type>(executor, std::move(arguments), concurrent,
+                                                std::move(handler));
         call_type& started = *call;
         started.listen_for_stop(started.settings());
         if (slot.is_connected()) {
@@ -69,18 +104,8 @@ struct initiation {
                 }
             });
         }
-
-        auto work = net::make_work_guard(net::get_associated_executor(handler, executor));
-        auto finish = [call = std::move(call), handler = std::move(handler),
-                       work = std::move(work)](std::exception_ptr escaped) mutable {
-            auto ended = escaped ? outcome<typename Arguments::value_type>{} : call->take_outcome();
-            call.reset(); // Its permit and operation are gone before the handler runs.
-            net::dispatch(work.get_executor(),
-                          [handler = std::move(handler), escaped = std::move(escaped),
-                           ended = std::move(ended)]() mutable {
-                              net::get_associated_cancellation_slot(handler).clear();
-                              complete<Result>(handler, std::move(escaped), std::move(ended));
-                          });
+        auto finish = [call = std::move(call)](std::exception_ptr escaped) mutable {
+            call_type::finish(std::move(call), std::move(escaped));
         };
         const net::cancellation_slot inner = concurrent ? started.slot() : net::cancellation_slot{};
         net::co_spawn(started.executor(), started.run(),

@@ -8,8 +8,21 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <typeinfo>
 
 namespace again::inline AGAIN_ABI::detail::inline AGAIN_ASIO {
+
+/// A strand on the usual executor fits inside an `any_io_executor`. One on a type-erased executor
+/// does not, and every copy of it allocates.
+inline net::any_io_executor strand_on(const net::any_io_executor& executor) {
+#ifdef __cpp_rtti
+    using usual = net::io_context::executor_type;
+    if (executor.target_type() == typeid(usual)) {
+        return net::make_strand(*executor.target<usual>());
+    }
+#endif
+    return net::make_strand(executor);
+}
 
 /// The part of a call that does not depend on its types. `wake` and `request_cancel` may be called
 /// from any thread; everything else runs on `executor()`.
@@ -19,8 +32,7 @@ class interrupts : public waker, public std::enable_shared_from_this<interrupts>
 public:
     /// With `concurrent`, things can happen beside the call's coroutine, so it gets a strand.
     interrupts(const net::any_io_executor& given, clock_source* clock, bool concurrent)
-        : executor_{concurrent ? net::any_io_executor{net::make_strand(given)} : given},
-          clock_{clock} {}
+        : executor_{concurrent ? strand_on(given) : given}, clock_{clock} {}
 
     [[nodiscard]] const net::any_io_executor& executor() const noexcept { return executor_; }
     [[nodiscard]] net::cancellation_slot slot() noexcept { return signal_.slot(); }

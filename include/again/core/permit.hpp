@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstddef>
+#include <memory>
 #include <new>
 
 namespace again::inline AGAIN_ABI {
@@ -47,7 +48,11 @@ private:
         holding value;
     };
 
-    holding& oldest() noexcept { return slots_[first_].value; }
+    /// The tickets form a ring, so that one stays where it is when those before it are refunded.
+    holding& place(std::size_t age) noexcept {
+        const std::size_t index = first_ + age;
+        return (many_ ? (*many_)[index % many_->size()] : few_[index % few_.size()]).value;
+    }
 
     /// Asks every guard until one objects, and then refunds the others. A guard where this permit
     /// is queued is asked first. So no caller is ever in two queues, and lists in different orders
@@ -62,20 +67,24 @@ private:
         fresh.since = now;
         const guard* asked_first = nullptr;
         if (held_ != 0) {
-            holding& place = oldest();
-            const admission answer = place.owner->admit(place.ticket, now);
+            holding& queued = place(0);
+            const admission answer = queued.owner->admit(queued.ticket, now);
             if (answer.what != admission::action::go) {
                 return answer;
             }
-            asked_first = place.owner;
-            fresh.since = place.ticket.since;
+            asked_first = queued.owner;
+            fresh.since = queued.ticket.since;
+        } else {
+            first_ = 0;
+            if (guards.size() > few_.size() && !many_) {
+                many_ = std::make_unique<std::array<slot, guard_list::capacity>>();
+            }
         }
         for (guard* const each : guards) {
             if (each == asked_first) {
                 continue;
             }
-            holding& next =
-                *new (&slots_[(first_ + held_) % slots_.size()].value) holding{each, fresh};
+            holding& next = *new (&place(held_)) holding{each, fresh};
             const admission answer = each->admit(next.ticket, now);
             if (answer.what != admission::action::go) {
                 release({report::fate::unsent}, now);
@@ -89,8 +98,9 @@ private:
     }
 
     AGAIN_NOINLINE void release(const report& result, time_point now) noexcept {
-        for (; held_ != 0; --held_, first_ = (first_ + 1) % slots_.size()) {
-            oldest().owner->release(oldest().ticket, result, now);
+        for (; held_ != 0; --held_, ++first_) {
+            holding& oldest = place(0);
+            oldest.owner->release(oldest.ticket, result, now);
         }
         granted_ = false;
     }
@@ -98,10 +108,10 @@ private:
     waker* waker_;
     const clock_source* clock_ = nullptr;
     bool granted_ = false;
-    // A ring, so that a ticket stays where it is when those before it are refunded.
     std::size_t first_ = 0;
     std::size_t held_ = 0;
-    std::array<slot, guard_list::capacity> slots_;
+    std::array<slot, 3> few_; // enough for most calls, and small enough for 100,000 waiting ones
+    std::unique_ptr<std::array<slot, guard_list::capacity>> many_;
 };
 
 } // namespace again::inline AGAIN_ABI

@@ -30,6 +30,7 @@ namespace detail {
 /// What a driver tells its state.
 struct driver {
     bool attempted = false; ///< it has made the first attempt, as `is_plain` allows
+    bool prompt = false;    ///< it calls `admit` at once, so one reading of the clock serves both
     bool punctual = false;  ///< nothing cuts its backoff short, so the state need not time that
 };
 
@@ -51,8 +52,10 @@ public:
         : backoff_{backoff}, options_{&settings}, random_{settings.seed},
           timed_{detail::needs_time(settings)}, punctual_{driver.punctual} {
         detail::validate(settings);
-        reset();
         attempts_ = driver.attempted ? 1 : 0;
+        if (!driver.prompt) {
+            start_clock(timed_ ? now() : time_point{});
+        }
     }
 
     /// May an attempt start? On `wait`, ask again after the delay or when woken; asking early does
@@ -133,8 +136,7 @@ public:
 
     /// Starts afresh: the count, the backoff and the time limit.
     void reset() noexcept {
-        start_ = timed_ ? now() : time_point{};
-        end_ = detail::end_of_call(*options_, start_);
+        start_clock(timed_ ? now() : time_point{});
         delay_ = waited_ = previous_backoff_ = {};
         hint_ = no_hint;
         latest_ = verdict::success();
@@ -165,6 +167,12 @@ private:
     }
 
     [[nodiscard]] time_point now() const noexcept { return detail::now(options_->clock); }
+
+    void start_clock(time_point time) noexcept {
+        start_ = time;
+        end_ = detail::end_of_call(*options_, time);
+        started_ = true;
+    }
 
     [[nodiscard]] nanoseconds time_left(time_point time) const noexcept {
         return end_ == time_point::max() ? nanoseconds::max() : detail::until(end_, time);
@@ -212,6 +220,9 @@ private:
 
     AGAIN_NOINLINE step admit_timed(permit& holder, result_view last) {
         const time_point time = now();
+        if (!started_) {
+            start_clock(time);
+        }
         if (delay_.count() > 0 && !count_wait(time) && !queued_) {
             return {step::action::wait, delay_};
         }
@@ -313,7 +324,7 @@ private:
     random_source random_;
 
     time_point start_;
-    time_point end_;
+    time_point end_ = time_point::max();
     time_point admitted_;   // when the latest attempt began
     time_point wait_start_; // with `delay_`, what is left of the wait under way
     nanoseconds delay_{};
@@ -326,6 +337,7 @@ private:
     std::optional<stop_reason> reason_;
     bool timed_; // see `needs_time`; otherwise the clock is read only around waits
     bool punctual_;
+    bool started_ = false;
     bool queued_ = false;      // the wait is a guard's, which may end early
     bool copy_failed_ = false; // a copy of the running attempt has failed
 };

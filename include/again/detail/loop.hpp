@@ -43,8 +43,9 @@ AGAIN_NOINLINE Result loop(handover<T, Backoff, Classifier>&& call, Operation& o
     const options& settings = given != nullptr ? *given : default_options();
     const bool attempted = !call.first.is_success();
     result<T> last{std::move(call.value), call.exception ? std::move(*call.exception) : nullptr};
-    retry_state state{
-        borrow(call.backoff), settings, {.attempted = attempted, .punctual = !may_stop(settings)}};
+    retry_state state{borrow(call.backoff),
+                      settings,
+                      {.attempted = attempted, .prompt = true, .punctual = !may_stop(settings)}};
     sleeper waiter;
     permit holder{waiter};
     const auto produce = [&]() -> T {

@@ -1,0 +1,9 @@
+#include "../live.hpp"
+#include "aws.hpp"
+
+int main() {
+    Aws::Client::AdaptiveRetryStrategy adaptive{std::make_shared<large_quota>(), 1000};
+    run_batch("AWS AdaptiveRetryStrategy", 64, false, [&](const auto& send) {
+        retry_with(adaptive, send, [](auto delay) { std::this_thread::sleep_for(delay); });
+    });
+}

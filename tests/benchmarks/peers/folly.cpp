@@ -1,0 +1,46 @@
+// folly's retryWithExponentialBackoff, on a timekeeper that never waits.
+#include "../harness.hpp"
+
+#include <folly/coro/BlockingWait.h>
+#include <folly/coro/Retry.h>
+
+using namespace std::chrono_literals;
+
+namespace {
+
+struct no_wait final : folly::Timekeeper {
+    folly::SemiFuture<folly::Unit> after(folly::HighResDuration /*delay*/) override {
+        return folly::makeSemiFuture();
+    }
+};
+
+/// folly's failures are exceptions, but it can yield one without throwing it.
+folly::coro::Task<int> yielding() {
+    static const folly::exception_wrapper error{std::runtime_error{"failed"}};
+    if (operation() < 0) {
+        co_yield folly::coro::co_error(error);
+    }
+    co_return 1;
+}
+
+folly::coro::Task<int> async_throwing() { co_return throwing(); }
+
+void add(const char* job, folly::coro::Task<int> (*work)(), int failures) {
+    measure(
+        job, "peer folly",
+        [=] {
+            static no_wait timekeeper;
+            fail_next(failures);
+            return folly::coro::blockingWait(folly::coro::retryWithExponentialBackoff(
+                many_retries, 1ms, 2ms, 0.25, static_cast<folly::Timekeeper*>(&timekeeper), work));
+        },
+        std::max(failures, 1));
+}
+
+const measurement_file file{[] {
+    add("async success at once", yielding, 0);
+    add("async retry, no wait", yielding, many_retries);
+    add("async retry, exception", async_throwing, 100);
+}};
+
+} // namespace
