@@ -28,23 +28,23 @@ again::duration latency_at(double quantile) {
 struct replica {
     asio::awaitable<int> read() {
         ++calls;
-        asio::steady_timer timer{co_await asio::this_coro::executor,
-                                 latency_at(std::uniform_real_distribution{}(engine))};
+        asio::steady_timer timer{context, latency_at(std::uniform_real_distribution{}(engine))};
         co_await timer.async_wait(asio::use_awaitable);
         co_return 42;
     }
 
+    asio::io_context& context;
     std::mt19937 engine{1};
     int calls = 0;
 };
 
 asio::awaitable<void> reader(replica& server, again::budget& budget, int copies,
                              std::vector<double>& latencies) {
-    const auto executor = co_await asio::this_coro::executor;
     const again::hedged read{[&] { return server.read(); }, latency_at(0.95), copies};
     for (int count = 0; count < reads_each; ++count) {
         const auto start = steady_clock::now();
-        co_await again::async_retry(executor, read, again::full_jitter{10ms, 1s},
+        co_await again::async_retry(server.context.get_executor(), read,
+                                    again::full_jitter{10ms, 1s},
                                     again::on<std::system_error>(again::transient),
                                     {.guards = {&budget}}, asio::use_awaitable);
         latencies.push_back(
@@ -53,10 +53,10 @@ asio::awaitable<void> reader(replica& server, again::budget& budget, int copies,
 }
 
 void measure(const char* label, int copies) {
-    replica server;
     again::budget budget{{.ratio = 0.1}};
-    std::vector<double> latencies;
     asio::io_context context;
+    replica server{context};
+    std::vector<double> latencies;
     for (int count = 0; count < readers; ++count) {
         asio::co_spawn(context, reader(server, budget, copies, latencies), asio::detached);
     }

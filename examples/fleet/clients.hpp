@@ -43,7 +43,7 @@ public:
 
 private:
     template <class Guard, class... Settings>
-    void add_guard(Settings... settings) {
+    void add_guard(const Settings&... settings) {
         options_.guards.push_back(guards_.emplace_back(std::make_unique<Guard>(settings...)).get());
     }
 

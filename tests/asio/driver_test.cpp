@@ -142,9 +142,8 @@ TEST_CASE_METHOD(async_fixture, "many failures need no stack, and let other work
         if (current.number == 1) {
             asio::post(context, [&] { other_work_ran = true; });
         }
-        co_return current.number < 100'000
-            ? verdict::retry()
-            : (other_work_ran ? verdict::success() : verdict::fail());
+        const verdict in_the_end = other_work_ran ? verdict::success() : verdict::fail();
+        co_return current.number < 100'000 ? verdict::retry() : in_the_end;
     };
     auto future = again::async_try_retry(context.get_executor(), count, again::fixed{0s}, as_said,
                                          {.max_attempts = again::unlimited}, asio::use_future);

@@ -98,6 +98,18 @@ TEST_CASE_METHOD(async_fixture, "an attempt that succeeds despite its timeout is
     CHECK(ended->attempts() == 1);
 }
 
+TEST_CASE_METHOD(async_fixture,
+                 "a timeout that fires just after its attempt ended does not hit the next") {
+    operation.steps = {{{1ms, verdict::retry()}, {10ms, verdict::success()}}};
+    start(std::ref(operation), {.attempt_timeout = 200ms});
+    while (operation.running == 0) {
+        context.run_one();
+    }
+    std::this_thread::sleep_for(210ms); // Both timers are now due together.
+    CHECK(finish().ok());
+    CHECK(ended->attempts() == 2);
+}
+
 TEST_CASE("destroying the io_context mid-call leaks nothing") {
     again::pacer pacer;
     const auto alive = std::make_shared<int>();

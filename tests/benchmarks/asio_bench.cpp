@@ -27,7 +27,7 @@ asio::awaitable<int> by_hand(again::nanoseconds delay) {
 }
 
 template <class Start>
-void add(const std::string& job, const char* who, int failures, Start start) {
+void add(const std::string& job, const char* who, int failures, const Start& start) {
     measure(
         job, who,
         [=, context = std::make_shared<asio::io_context>(1)] {
@@ -44,9 +44,9 @@ void add(const std::string& job, const char* who, int failures, Start start) {
 
 void compare(const std::string& job, int failures, again::nanoseconds delay) {
     add(job, "by hand", failures,
-        [=](auto executor, auto done) { asio::co_spawn(executor, by_hand(delay), done); });
+        [=](const auto& executor, auto done) { asio::co_spawn(executor, by_hand(delay), done); });
     const auto ours = [&](const char* variant, auto work, const again::options& settings) {
-        add(job + variant, "again async_retry", failures, [=](auto executor, auto done) {
+        add(job + variant, "again async_retry", failures, [=](const auto& executor, auto done) {
             again::async_retry(executor, work, again::fixed{delay}, negative, settings, done);
         });
     };
@@ -63,7 +63,7 @@ const measurement_file file{[] {
     compare("async success at once", 0, 0s);
     compare("async retry, no wait", many_retries, 0s);
     compare("async retry, timer", many_retries, 1ns);
-    add("async retry, exception", "again async_retry", 100, [](auto executor, auto done) {
+    add("async retry, exception", "again async_retry", 100, [](const auto& executor, auto done) {
         again::async_retry(executor, async_throwing, again::fixed{0s},
                            again::on<std::runtime_error>(), {.max_attempts = again::unlimited},
                            done);

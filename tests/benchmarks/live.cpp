@@ -31,11 +31,13 @@ void against_nginx() {
     const redis_server server;
     again::redis::connection link{server.address()};
     again::redis::rate_limit limit{link, "api", {.rate = live_rate}};
-    again::pacer pacer;
     run_batch("full jitter", 32, true, with({}));
     run_batch("again::redis::rate_limit", 32, true, with({&limit}));
     run_batch("full jitter", 64, false, with({}));
-    run_batch("again::pacer", 64, false, with({&pacer}));
+    for (const int threads : {64, 4}) {
+        again::pacer pacer;
+        run_batch("again::pacer", threads, false, with({&pacer}));
+    }
 }
 
 /// One client, one command at a time, as for redis-benchmark.

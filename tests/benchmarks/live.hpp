@@ -14,6 +14,8 @@ using strategy = std::function<void(const std::function<bool()>& send)>;
 
 inline constexpr int live_rate = 200;
 inline constexpr int live_requests = 4000;
+/// No request starts after this.
+inline constexpr std::chrono::seconds live_patience{60};
 
 /// Prints a table row. The workers are threads, or single-threaded processes.
 inline void run_batch(const char* label, int workers, bool processes, const strategy& retrying) {
@@ -25,11 +27,13 @@ inline void run_batch(const char* label, int workers, bool processes, const stra
     auto* const shared = new (::mmap(nullptr, sizeof(counts), PROT_READ | PROT_WRITE,
                                      MAP_SHARED | MAP_ANONYMOUS, -1, 0)) counts{};
     const nginx server{live_rate, live_rate / 10};
+    const auto start = std::chrono::steady_clock::now();
     const auto work = [&] {
         const easy_handle easy = handle_for(server.url());
         curl_easy_setopt(easy.get(), CURLOPT_NOBODY, 1L);
         curl_easy_setopt(easy.get(), CURLOPT_NOSIGNAL, 1L);
-        while (shared->started++ < live_requests) {
+        while (shared->started++ < live_requests &&
+               std::chrono::steady_clock::now() - start < live_patience) {
             retrying([&] {
                 long status = 0;
                 curl_easy_perform(easy.get());
@@ -40,7 +44,6 @@ inline void run_batch(const char* label, int workers, bool processes, const stra
         }
         return 0;
     };
-    const auto start = std::chrono::steady_clock::now();
     std::vector<child> children;
     std::vector<std::jthread> threads;
     for (int count = 0; count < workers; ++count) {

@@ -10,6 +10,11 @@
 
 using namespace std::chrono_literals;
 
+#if !defined(__cpp_exceptions) && defined(__cpp_lib_jthread)
+static_assert(std::is_same_v<again::options, again::v0_no_exceptions::options>,
+              "a mixed build must not share symbols");
+#endif
+
 int main(int argc, char** /*argv*/) {
     again::fake_clock clock;
     int values_seen = 0;

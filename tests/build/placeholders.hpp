@@ -1,6 +1,7 @@
 // The names that snippets in the docs, and the mistakes, take for granted.
 #pragma once
 
+#include <again/budget.hpp>
 #include <again/retry.hpp>
 
 #include <coroutine>

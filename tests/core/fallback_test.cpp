@@ -45,6 +45,11 @@ TEST_CASE("fallback stops on a permanent failure, and on work already done") {
     CHECK_THROWS_AS(done.last(), again::not_attempted);
 }
 
+TEST_CASE("if no stage makes an attempt, the last one answers for the call") {
+    const auto late = saying(verdict::success(), {.time_limit = 0s});
+    CHECK(again::fallback({late, late}).stage() == 1);
+}
+
 TEST_CASE("one time limit covers all stages, and the last failure is kept") {
     again::fake_clock clock;
     const auto hang = [&](const again::attempt& current) {

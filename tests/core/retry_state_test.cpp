@@ -125,3 +125,40 @@ TEST_CASE("a policy is given its own last delay, not the hint") {
     }
     CHECK(previous == delays{0s, 1s, 2s, 3s});
 }
+
+TEST_CASE_METHOD(by_hand, "a success drops a failed copy's hint") {
+    REQUIRE(state.admit(first).is_go());
+    REQUIRE(state.admit_hedge(second));
+    state.report_hedged(second, verdict::throttled(20s));
+    state.report(first, verdict::success());
+    CHECK_FALSE(state.hint());
+}
+
+TEST_CASE_METHOD(by_hand, "a refusal with no hint of its own keeps the server's") {
+    guard.answers = {{again::admission::go(), again::admission::stop()}};
+    REQUIRE(state.admit(first).is_go());
+    clock.advance(state.report(first, verdict::throttled(3s)).delay);
+    CHECK(state.admit(first).is_stop());
+    CHECK(state.hint() == 3s);
+}
+
+TEST_CASE("reset makes a policy's previous delay zero again") {
+    again::retry_state state{
+        [](const again::backoff_context& context) { return context.previous + 1s; }};
+    again::permit holder;
+    for (int round = 0; round < 2; ++round, state.reset()) {
+        REQUIRE(state.admit(holder).is_go());
+        CHECK(state.report(holder, verdict::retry()).delay == 1s);
+    }
+}
+
+#ifdef __cpp_lib_jthread
+TEST_CASE("no hedge starts after a stop") {
+    std::stop_source source;
+    again::retry_state state{again::fixed{1s}, {.stop = source.get_token()}};
+    std::array<again::permit, 2> holders;
+    REQUIRE(state.admit(holders[0]).is_go());
+    source.request_stop();
+    CHECK_FALSE(state.admit_hedge(holders[1]));
+}
+#endif

@@ -25,6 +25,11 @@ TEST_CASE("the caller gets the last attempt's body alone") {
     CHECK(test.call().last().body == "whole");
 }
 
+TEST_CASE("CURLOPT_HEADERDATA with no header callback does no harm") {
+    exchange test{{reply(200, "whole")}};
+    CHECK(test.set(CURLOPT_HEADERDATA, stderr).call().last().body == "whole");
+}
+
 TEST_CASE("an upload that fails half way is sent again from the start") {
     const std::string payload = numbered_bytes(3'000'000);
     std::istringstream source{payload};

@@ -60,6 +60,15 @@ TEST_CASE_METHOD(breaker_bench, "old attempts leave the window") {
     CHECK(guard.snapshot().attempts == 2);
 }
 
+TEST_CASE("a success that completes the minimum changes nothing") {
+    int transitions = 0;
+    breaker_bench test{{.observer = [&](circuit_state) { ++transitions; }}};
+    test.repeat(19, verdict::retry());
+    test.repeat(1, ok);
+    CHECK(transitions == 0);
+    CHECK(test.guard.snapshot().failures == 19);
+}
+
 TEST_CASE("probes are limited, and a failed one reopens it") {
     journal states;
     breaker_bench test{{.probes = 2, .observer = [&](circuit_state state) {

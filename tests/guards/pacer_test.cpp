@@ -155,3 +155,41 @@ TEST_CASE_METHOD(pacer_bench, "a timeout slows the window's growth, but not for 
     clock.advance(2min);
     CHECK(one_call(ok) > 0.999);
 }
+
+TEST_CASE_METHOD(pacer_bench, "a shorter hint does not shorten a hold") {
+    std::array<caller, 2> callers;
+    REQUIRE((goes(callers[0]) && goes(callers[1])));
+    finish(callers[0], verdict::throttled(20s));
+    finish(callers[1], verdict::throttled(1s));
+    CHECK(call({ok}).waited() == 20s);
+}
+
+TEST_CASE("a refund does not free a later caller's slot") {
+    pacer_bench test{{.limit = 1}};
+    std::array<caller, 2> callers;
+    for (caller& each : callers) {
+        test.clock.advance(1s);
+        REQUIRE(test.goes(each));
+    }
+    test.drop(callers[0]);
+    CHECK(test.call({ok}).waited() == 1s);
+}
+
+TEST_CASE("noise never lifts the rate over a known limit") {
+    pacer_bench test{{.limit = 2}};
+    double highest = 0;
+    for (int round = 0; round < 100; ++round) {
+        test.repeat(19, ok);
+        test.repeat(1, verdict::throttled());
+        highest = std::max(highest, test.guard.snapshot().rate);
+    }
+    CHECK(highest == 2);
+}
+
+TEST_CASE_METHOD(pacer_bench, "a success from before an outage does not end probing") {
+    caller early;
+    REQUIRE(goes(early));
+    repeat(5, verdict::retry());
+    finish(early, ok);
+    CHECK(guard.snapshot().probing);
+}

@@ -105,18 +105,17 @@ TEST_CASE("threads behind two pacers, listed in either order, all get through") 
     again::pacer second{{.limit = 2000}};
     std::atomic<int> succeeded = 0;
     std::vector<std::jthread> threads(16);
-    for (std::size_t index = 0; index < threads.size(); ++index) {
-        threads[index] =
-            std::jthread{[&, guards = index % 2 == 0 ? again::guard_list{&first, &second}
-                                                     : again::guard_list{&second, &first}] {
-                for (int call = 0; call < 20; ++call) {
-                    succeeded += again::try_retry(verdict::success, again::fixed{0s}, as_said,
-                                                  {.time_limit = 20s, .guards = guards})
-                                         .ok()
-                                     ? 1
-                                     : 0;
-                }
-            }};
+    for (int index = 0; std::jthread & each : threads) {
+        each = std::jthread{[&, guards = index++ % 2 == 0 ? again::guard_list{&first, &second}
+                                                          : again::guard_list{&second, &first}] {
+            for (int call = 0; call < 20; ++call) {
+                succeeded += again::try_retry(verdict::success, again::fixed{0s}, as_said,
+                                              {.time_limit = 20s, .guards = guards})
+                                     .ok()
+                                 ? 1
+                                 : 0;
+            }
+        }};
     }
     threads.clear();
     CHECK(succeeded == 320);

@@ -81,3 +81,14 @@ TEST_CASE_METHOD(with_redis,
     }
     CHECK(real_now() - start >= 78 * 5ms);
 }
+
+TEST_CASE_METHOD(with_redis, "a caller who has queued elsewhere may take a refunded slot") {
+    redis::rate_limit limit{link, "api", {.rate = one_a_minute}};
+    std::array<again::ticket, 4> callers{};
+    callers[2].since = callers[3].since = again::time_point{-1s};
+    minutes_for(limit, callers[0]);
+    minutes_for(limit, callers[1]);
+    limit.release(callers[0], {fate::unsent}, {});
+    CHECK(minutes_for(limit, callers[2]) == 0);
+    CHECK(minutes_for(limit, callers[3]) > 0);
+}

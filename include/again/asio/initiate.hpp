@@ -38,7 +38,8 @@ void complete(Handler& handler, std::exception_ptr escaped, outcome<T>&& ended) 
             static_assert(
                 std::default_initializable<T>,
                 "again: Asio needs a default value to pass beside an exception, so use again::async_try_retry for this result type");
-            std::move(handler)(escaped, escaped ? T() : std::move(ended).last());
+            T value = escaped ? T() : std::move(ended).last();
+            std::move(handler)(std::move(escaped), std::move(value));
         }
     }
 }

@@ -126,6 +126,12 @@ public:
         (push_back(guards), ...);
     }
 
+    template <std::derived_from<guard> Guard, class... Rest>
+    guard_list(const Guard& /*first*/, const Rest&... /*rest*/) {
+        static_assert(detail::never<Guard>,
+                      "again: options.guards holds pointers, as in {&budget, &breaker}");
+    }
+
     void push_back(guard* added) {
         detail::require(added != nullptr, "again: options.guards holds a null pointer");
         detail::require(size_ < capacity, "again: options.guards holds more than 8 guards");

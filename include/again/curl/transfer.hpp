@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstring>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -110,7 +111,14 @@ private:
     // The body in.
 
     static std::size_t on_write(char* data, std::size_t /*one*/, std::size_t size, void* self) {
-        return attempt_in(self, [&](transfer& it) { return it.keep({data, size}); }) ? size : 0;
+        // Given CURLOPT_HEADERDATA but no header callback, libcurl sends the headers here too, with
+        // the user's pointer in place of ours.
+        const void* first_word = nullptr;
+        std::memcpy(static_cast<void*>(&first_word), self, sizeof first_word);
+        return first_word != self ||
+                       attempt_in(self, [&](transfer& it) { return it.keep({data, size}); })
+                   ? size
+                   : 0;
     }
 
     [[nodiscard]] bool goes_to_file() const noexcept {
@@ -195,6 +203,7 @@ private:
         return read ? static_cast<std::size_t>(got) : CURL_READFUNC_ABORT;
     }
 
+    [[maybe_unused]] const void* self_ = this; // First, for `on_write` to recognize.
     CURL* easy_;
     const curl::request& request_;
     std::istream* upload_;

@@ -19,7 +19,7 @@ template <class Backoff>
 using kept = std::conditional_t<std::is_trivially_copy_constructible_v<std::decay_t<Backoff>>,
                                 std::decay_t<Backoff>, const Backoff&>;
 
-/// Has no destructor to run on a success. If it is ever set, the loop moves it out.
+/// Has no destructor to run on a success. If it is ever set, the loop empties it.
 union handed_exception {
     handed_exception() noexcept : exception{} {}
     ~handed_exception() {} // NOLINT(modernize-use-equals-default): that would be deleted
@@ -42,7 +42,8 @@ AGAIN_NOINLINE Result loop(handover<T, Backoff, Classifier>&& call, Operation& o
     errno_keeper last_errno;
     const options& settings = given != nullptr ? *given : default_options();
     const bool attempted = !call.first.is_success();
-    result<T> last{std::move(call.value), call.exception ? std::move(*call.exception) : nullptr};
+    result<T> last{std::move(call.value),
+                   call.exception ? std::exchange(*call.exception, nullptr) : nullptr};
     retry_state state{borrow(call.backoff),
                       settings,
                       {.attempted = attempted, .prompt = true, .punctual = !may_stop(settings)}};
@@ -80,6 +81,12 @@ AGAIN_NOINLINE Result loop_from_start(Operation& operation, const kept<Backoff>&
         classifier, settings);
 }
 
+// g++ cannot always see that a success has a value.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
 /// `Result` is the operation's own type or its `outcome`. Null options are the defaults.
 ///
 /// Where the options could neither refuse nor watch the first attempt, it is made before any state
@@ -116,5 +123,9 @@ AGAIN_INLINE Result run(Operation& operation, const Backoff& backoff, const Clas
         return {summary{}, std::move(*value)};
     }
 }
+
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic pop
+#endif
 
 } // namespace again::inline AGAIN_ABI::detail

@@ -76,7 +76,7 @@ constexpr auto call_on_value(const Function& function, const T& value) {
     } else if constexpr (!std::invocable<const Function&, const T&>) {
         static_assert(
             never<T>,
-            "again: this classifier can never match: it must be a non-mutable callable taking the operation's result as const T&, and exceptions need again::on<E>(f)");
+            "again: this classifier can never match: it must be a non-mutable callable taking the operation's result as const T&, and exceptions need again::on<E>() or again::on<E>(f)");
         return verdict::success();
     } else {
         return apply_to(function, value);
