@@ -132,7 +132,7 @@ TEST_CASE("destroying the io_context mid-call leaks nothing") {
             again::async_try_retry(context.get_executor(), hang, again::fixed{1h}, as_said,
                                    settings, handler);
         }
-        context.run_for(10ms);
+        context.poll();
         again::async_try_retry(context.get_executor(), hang, again::fixed{1h}, as_said, settings,
                                handler);
         CHECK(pacer.snapshot().in_flight == 2);

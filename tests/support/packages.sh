@@ -13,12 +13,19 @@ need_packages() {
     done
     [ ${#missing[@]} -gt 0 ] || return 0
     echo "Installing with apt: ${missing[*]}"
+    case "${missing[*]}" in *nginx* | *redis-server*)
+        echo "Debian starts nginx and Redis as services. The tests run their own, so you can disable those." ;;
+    esac
     [ "$(id -u)" -eq 0 ] || sudo=(sudo)
     "${sudo[@]}" apt-get update -qq
     "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -y -qq --no-install-recommends "${missing[@]}"
+        apt-get install -y -qq --no-install-recommends ${apt_flags:-} "${missing[@]}"
 }
+
+# Debian 12's default Boost is too old.
+boost_package=libboost-dev
+if grep -qs bookworm /etc/os-release; then boost_package=libboost1.81-dev; fi
 
 test_packages=(g++ cmake ninja-build git pkg-config catch2 libfmt-dev libsqlite3-dev
     libcurl4-openssl-dev libcpp-httplib-dev nlohmann-json3-dev nginx-light openssl
-    libasio-dev libboost1.81-dev libhiredis-dev redis-server)
+    libasio-dev "$boost_package" libhiredis-dev redis-server)

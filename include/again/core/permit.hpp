@@ -6,7 +6,6 @@
 
 #include <array>
 #include <cstddef>
-#include <memory>
 #include <new>
 
 namespace again::inline AGAIN_ABI {
@@ -24,13 +23,15 @@ public:
 
     permit(const permit&) = delete;
     permit& operator=(const permit&) = delete;
-    ~permit() { abandon(); }
+    ~permit() {
+        abandon();
+        delete[] many_;
+    }
 
     /// Gives everything back with no verdict.
     void abandon() noexcept {
         if (held_ != 0) {
-            release({granted_ ? report::fate::abandoned : report::fate::unsent},
-                    detail::now(clock_));
+            release_unreported();
         }
     }
 
@@ -51,7 +52,8 @@ private:
     /// The tickets form a ring, so that one stays where it is when those before it are refunded.
     holding& place(std::size_t age) noexcept {
         const std::size_t index = first_ + age;
-        return (many_ ? (*many_)[index % many_->size()] : few_[index % few_.size()]).value;
+        return (many_ != nullptr ? many_[index % guard_list::capacity] : few_[index % few_.size()])
+            .value;
     }
 
     /// Asks every guard until one objects, and then refunds the others. A guard where this permit
@@ -76,8 +78,8 @@ private:
             fresh.since = queued.ticket.since;
         } else {
             first_ = 0;
-            if (guards.size() > few_.size() && !many_) {
-                many_ = std::make_unique<std::array<slot, guard_list::capacity>>();
+            if (guards.size() > few_.size() && many_ == nullptr) {
+                many_ = new slot[guard_list::capacity];
             }
         }
         for (guard* const each : guards) {
@@ -97,6 +99,10 @@ private:
         return admission::go();
     }
 
+    AGAIN_NOINLINE void release_unreported() noexcept {
+        release({granted_ ? report::fate::abandoned : report::fate::unsent}, detail::now(clock_));
+    }
+
     AGAIN_NOINLINE void release(const report& result, time_point now) noexcept {
         for (; held_ != 0; --held_, ++first_) {
             holding& oldest = place(0);
@@ -111,7 +117,7 @@ private:
     std::size_t first_ = 0;
     std::size_t held_ = 0;
     std::array<slot, 3> few_; // enough for most calls, and small enough for 100,000 waiting ones
-    std::unique_ptr<std::array<slot, guard_list::capacity>> many_;
+    slot* many_ = nullptr;    // owned; a unique_ptr would add to every user's compile time
 };
 
 } // namespace again::inline AGAIN_ABI

@@ -48,7 +48,8 @@ public:
                                                                          std::move(settings))} {}
 
     /// For drivers: borrows the policy and options, and allocates nothing.
-    retry_state(detail::backoff_ref backoff, const options& settings, detail::driver driver)
+    AGAIN_NOINLINE retry_state(detail::backoff_ref backoff, const options& settings,
+                               detail::driver driver)
         : backoff_{backoff}, options_{&settings}, random_{settings.seed},
           timed_{detail::needs_time(settings)}, punctual_{driver.punctual} {
         detail::validate(settings);
@@ -202,7 +203,7 @@ private:
         return delay_.count() == 0;
     }
 
-    admission ask(permit& holder, time_point time) {
+    AGAIN_NOINLINE admission ask(permit& holder, time_point time) {
         if (time_left(time).count() == 0) {
             return admission::stop(stop_reason::out_of_time);
         }
