@@ -25,7 +25,7 @@ struct signature_for<void> {
 
 /// `Result` is the operation's own type or its outcome.
 template <class Result, class Handler, class T>
-void complete(Handler& handler, std::exception_ptr escaped, outcome<T>&& ended) {
+void complete(Handler& handler, std::exception_ptr&& escaped, outcome<T>&& ended) {
     if constexpr (!std::is_same_v<Result, T>) {
         std::move(handler)(std::move(escaped), std::move(ended));
     } else {
