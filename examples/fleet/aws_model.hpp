@@ -10,34 +10,36 @@
 
 namespace fleet {
 
-/// 500 tokens. A retry costs 5, which its success refunds; any other success adds 1.
+/// Standard mode's quota of 500 tokens. A retry costs 5, which its success refunds; any other
+/// success adds 1.
 class aws_quota final : public again::guard {
 public:
     again::admission admit(again::ticket& caller, again::time_point /*now*/) override {
-        caller.note = caller.attempt > 1 ? 5 : 0;
-        if (caller.note > tokens_) {
+        if (price(caller) > tokens_) {
             return again::admission::stop(again::stop_reason::budget_exhausted);
         }
-        tokens_ -= caller.note;
+        tokens_ -= price(caller);
         return again::admission::go();
     }
 
     void release(again::ticket& caller, const again::report& result,
                  again::time_point /*now*/) noexcept override {
         if (result.what == again::report::fate::finished && result.verdict.is_success()) {
-            tokens_ = std::min(tokens_ + std::max<std::uint64_t>(caller.note, 1), capacity);
+            tokens_ = std::min(tokens_ + std::max(price(caller), 1), capacity);
         }
     }
 
 private:
-    static constexpr std::uint64_t capacity = 500;
-    std::uint64_t tokens_ = capacity;
+    static constexpr int capacity = 500;
+    static int price(const again::ticket& caller) { return caller.attempt > 1 ? 5 : 0; }
+
+    int tokens_ = capacity;
 };
 
-/// Off until the first 429. Then a token bucket with a second of burst, whose rate follows CUBIC:
-/// a 429 cuts it to 0.7 of W, the rate then, and it regrows as 0.4 (t - K)^3 + W, to at most twice
-/// the measured rate and at least 0.5 a second.
-class aws_adaptive final : public again::guard {
+/// Adaptive mode's rate limiter. Off until the first 429. Then a token bucket with a second of
+/// burst, whose rate follows CUBIC: a 429 cuts it to 0.7 of W, the rate then, and it regrows as
+/// 0.4 (t - K)^3 + W, to at most twice the measured rate and at least 0.5 a second.
+class aws_limiter final : public again::guard {
 public:
     again::admission admit(again::ticket& caller, again::time_point now) override {
         if (!enabled_) {
@@ -115,6 +117,26 @@ private:
     double peak_ = 0;
     double throttled_at_ = 0;
     std::list<again::ticket*> waiting_;
+};
+
+/// Adaptive mode is both. A retry pays the quota once, and then queues at the limiter.
+class aws_adaptive final : public again::guard {
+public:
+    again::admission admit(again::ticket& caller, again::time_point now) override {
+        const bool has_paid = caller.note != 0; // The limiter marks those in its queue.
+        const again::admission paid = has_paid ? again::admission::go() : quota_.admit(caller, now);
+        return paid.what == again::admission::action::go ? limiter_.admit(caller, now) : paid;
+    }
+
+    void release(again::ticket& caller, const again::report& result,
+                 again::time_point now) noexcept override {
+        quota_.release(caller, result, now);
+        limiter_.release(caller, result, now);
+    }
+
+private:
+    aws_quota quota_;
+    aws_limiter limiter_;
 };
 
 } // namespace fleet

@@ -74,6 +74,10 @@ TEST_CASE("an overloaded server recovers") {
     CHECK(simulate("overload", "pacer").success_percent >= 98.5);
 }
 
+TEST_CASE("the model of AWS's adaptive mode has its retry quota") {
+    CHECK(near(simulate("overload", "aws-adaptive").success_percent, 60));
+}
+
 TEST_CASE("budgets stop layers from multiplying calls") {
     CHECK(near(simulate("layers", "full", 1).calls_a_request, 27));
     CHECK(simulate("layers", "budget").calls_a_request <= 1.03);
