@@ -33,10 +33,8 @@ public:
                             root + "/cert"})
                 .wait();
         }
-        // Debian keeps nginx out of an ordinary user's PATH.
-        process_.emplace(child::running(
-            {"sh", "-c", R"(PATH=$PATH:/usr/sbin; exec nginx -p "$0" -c nginx.conf -e /dev/null)",
-             root}));
+        process_.emplace(
+            child::running({"nginx", "-p", root, "-c", "nginx.conf", "-e", "/dev/null"}));
         eventually([&] { return accepts_connections(socket_.port); });
     }
 
