@@ -35,7 +35,7 @@ public:
               return try_retry(*shared, backoff, classifier, narrowed);
           }} {}
 
-    /// One attempt, whose every value is an answer, such as a cached one.
+    /// One attempt, whose value is the answer, such as a cached one.
     template <class Operation>
         requires(!std::same_as<Operation, stage>)
     explicit stage(Operation operation)

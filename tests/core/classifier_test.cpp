@@ -203,3 +203,35 @@ TEST_CASE("verdicts compare by kind and hint") {
     CHECK(verdict::retry_after(-5s).hint() == 0s);
     CHECK(verdict::throttled(-1ns).hint() == 0s);
 }
+
+TEST_CASE("a result that says it failed is no success because nobody claimed it") {
+    struct status {
+        bool ok() const { return code == 0; }
+        int code;
+    };
+    struct expected {
+        bool has_value() const { return code == 0; }
+        int error() const { return code; }
+        int code;
+    };
+    const auto check = [](auto good, auto bad) {
+        const auto failing = [bad] { return bad; };
+        const auto never = again::retry_if([](const auto&) { return false; });
+        const auto exceptions = again::on<timeout>();
+        CHECK(run([good] { return good; }, exceptions | never).ok());
+        CHECK(run(failing, exceptions).reason() == stop_reason::permanent_failure);
+        CHECK(run(failing, never).reason() == stop_reason::permanent_failure);
+        CHECK(run(failing, exceptions | again::at_most(1, never)).attempts() == 1);
+        CHECK(never(bad) == verdict::fail());
+
+        CHECK(run(failing, exceptions | again::until([](const auto&) { return true; })).ok());
+        CHECK(run(failing, never | [](const auto&) { return verdict::success(); }).ok());
+    };
+    check(std::error_code{}, std::make_error_code(std::errc::io_error));
+    check(status{0}, status{7});
+    check(expected{0}, expected{7});
+
+    const auto missing = [] { return std::make_error_code(std::errc::no_such_file_or_directory); };
+    CHECK(run(missing, again::on_error([](std::error_code) { return verdict::success(); })).ok());
+    CHECK(run([] { return std::optional<int>{}; }, again::on<timeout>()).ok());
+}

@@ -29,7 +29,7 @@ AGAIN_INLINE verdict judge_value([[maybe_unused]] const returned<T>& value,
     if constexpr (std::is_void_v<T>) {
         return rule.judge(no_value{}, counts.data());
     } else {
-        return rule.judge(std::as_const(value.get()), counts.data());
+        return final_verdict(rule, std::as_const(value.get()), counts.data());
     }
 }
 

@@ -76,6 +76,8 @@ struct exception_rule : rule_base<exception_rule<Exception, Function>> {
 
 template <class Predicate, bool RetryWhen>
 struct polling_rule : rule_base<polling_rule<Predicate, RetryWhen>> {
+    static constexpr bool vouches = !RetryWhen;
+
     constexpr explicit polling_rule(Predicate given) : predicate{std::move(given)} {}
 
     template <class T>
@@ -95,22 +97,10 @@ struct polling_rule : rule_base<polling_rule<Predicate, RetryWhen>> {
     Predicate predicate;
 };
 
-template <class T>
-concept error_code_like = requires(const T& code) {
-    code.category();
-    static_cast<bool>(code);
-};
-
-template <class T>
-concept optional_like = requires(const T& result) {
-    { result.has_value() } -> std::same_as<bool>;
-};
-
-template <class T>
-concept expected_like = optional_like<T> && requires(const T& result) { result.error(); };
-
 template <class Function>
 struct error_rule : rule_base<error_rule<Function>> {
+    static constexpr bool vouches = true;
+
     constexpr explicit error_rule(Function given) : function{std::move(given)} {}
 
     template <class T>
@@ -136,6 +126,7 @@ template <rule Inner>
 struct limited_rule : rule_base<limited_rule<Inner>> {
     static constexpr std::size_t counters = 1 + Inner::counters;
     static constexpr bool catches = Inner::catches;
+    static constexpr bool vouches = Inner::vouches;
 
     constexpr limited_rule(int retries, Inner given) : limit{retries}, inner{std::move(given)} {
         require(retries >= 0, "again: the count given to at_most must not be negative");
@@ -190,7 +181,8 @@ template <class... Exceptions, class Function = detail::always_retry>
     }
 }
 
-/// For polling: retries while `predicate(value)` holds. Every other value is a success.
+/// For polling: retries while `predicate(value)` holds. Every other value is a success, unless it
+/// says itself that it failed.
 template <class Predicate>
 [[nodiscard]] constexpr auto retry_if(Predicate predicate) {
     return detail::polling_rule<Predicate, true>{std::move(predicate)};

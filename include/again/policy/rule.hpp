@@ -4,6 +4,8 @@
 //
 //   counters                       how many per-call counts it needs; the driver keeps them, so
 //                                  that the rule itself is immutable
+//   vouches                        whether its success means "this value is good", and not merely
+//                                  "not mine"
 //   judge(value, counts)           the verdict on a value
 //   intercept(body, claim, counts) runs `body` inside a handler for each exception type that it
 //                                  names, so nothing is rethrown just to learn its type
@@ -31,12 +33,57 @@ struct claim {
         false; ///< a user's function is running, so any exception now is not the operation's
 };
 
+template <class T>
+concept error_code_like = requires(const T& code) {
+    code.category();
+    static_cast<bool>(code);
+};
+
+template <class T>
+concept optional_like = requires(const T& result) {
+    { result.has_value() } -> std::same_as<bool>;
+};
+
+template <class T>
+concept expected_like = optional_like<T> && requires(const T& result) { result.error(); };
+
+template <class T>
+concept status_like = requires(const T& status) {
+    { status.ok() } -> std::same_as<bool>;
+};
+
+template <class T>
+constexpr bool says_it_failed([[maybe_unused]] const T& value) {
+    if constexpr (error_code_like<T>) {
+        return static_cast<bool>(value);
+    } else if constexpr (expected_like<T>) {
+        return !value.has_value();
+    } else if constexpr (status_like<T>) {
+        return !value.ok();
+    } else {
+        return false;
+    }
+}
+
+/// A whole classifier's verdict on a value. A failure that nobody claimed is permanent.
+template <class Rule, class T>
+AGAIN_INLINE constexpr verdict final_verdict(const Rule& rule, const T& value, int* counts) {
+    const verdict said = rule.judge(value, counts);
+    if constexpr (!Rule::vouches) {
+        if (said.is_success() && says_it_failed(value)) {
+            return verdict::fail();
+        }
+    }
+    return said;
+}
+
 /// A rule's defaults: every value is a success, and no exception is caught.
 template <class Rule>
 struct rule_base {
     using is_again_rule = void;
     static constexpr std::size_t counters = 0;
     static constexpr bool catches = false;
+    static constexpr bool vouches = false;
 
     template <class T>
     constexpr verdict judge(const T& /*value*/, int* /*counts*/) const {
@@ -54,7 +101,7 @@ struct rule_base {
         static_assert(
             !Rule::catches && Rule::counters == 0,
             "again: on<E>() and at_most() stop working inside a std::function or a lambda, so keep them in an auto variable and combine them with |");
-        return static_cast<const Rule&>(*this).judge(value, nullptr);
+        return final_verdict(static_cast<const Rule&>(*this), value, nullptr);
     }
 
 private:
@@ -86,6 +133,8 @@ constexpr auto call_on_value(const Function& function, const T& value) {
 /// Any callable from the value to a verdict.
 template <class Function>
 struct function_rule : rule_base<function_rule<Function>> {
+    static constexpr bool vouches = true;
+
     constexpr explicit function_rule(Function given) : function{static_cast<Function&&>(given)} {}
 
     template <class T>
@@ -116,6 +165,7 @@ template <rule Left, rule Right>
 struct either_rule : rule_base<either_rule<Left, Right>> {
     static constexpr std::size_t counters = Left::counters + Right::counters;
     static constexpr bool catches = Left::catches || Right::catches;
+    static constexpr bool vouches = Left::vouches || Right::vouches;
 
     constexpr either_rule(Left first, Right second)
         : left{std::move(first)}, right{std::move(second)} {}
