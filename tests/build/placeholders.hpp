@@ -6,6 +6,7 @@
 
 #include <coroutine>
 #include <functional>
+#include <future>
 #include <map>
 #include <stdexcept>
 #include <string>

@@ -24,6 +24,9 @@ inline constexpr bool can_claim = std::remove_cvref_t<rule_ref<Classifier>>::cat
 template <class T, class Classifier>
 AGAIN_INLINE verdict judge_value([[maybe_unused]] const returned<T>& value,
                                  const Classifier& classifier, counts_for<Classifier>& counts) {
+    static_assert(
+        !requires(std::remove_cvref_t<T> pending) { pending.valid(), pending.wait(); },
+        "again: the operation returns a future, whose failure would go unseen, so return its .get() instead");
     const rule_ref<Classifier> rule{classifier};
     const errno_keeper keeper;
     if constexpr (std::is_void_v<T>) {
