@@ -16,6 +16,14 @@ namespace again::inline AGAIN_ABI {
 
 namespace detail {
 
+template <class T>
+struct chain;
+
+/// A first base, so that the operation outlives a result whose destructor uses it.
+struct keeps_operation {
+    std::shared_ptr<void> operation;
+};
+
 struct accept_all : rule_base<accept_all> {
     accept_all() = default;
 };
@@ -29,10 +37,10 @@ public:
     template <class Operation, backoff_policy Backoff, class Classifier>
     stage(Operation operation, Backoff backoff, Classifier classifier, options settings = {})
         : settings_{std::move(settings)},
-          run_{[shared = std::make_shared<Operation>(std::move(operation)),
-                backoff = std::move(backoff),
+          operation_{std::make_shared<Operation>(std::move(operation))},
+          run_{[kept = static_cast<Operation*>(operation_.get()), backoff = std::move(backoff),
                 classifier = std::move(classifier)](const options& narrowed) {
-              return try_retry(*shared, backoff, classifier, narrowed);
+              return try_retry(*kept, backoff, classifier, narrowed);
           }} {}
 
     /// One attempt, whose value is the answer, such as a cached one.
@@ -41,11 +49,11 @@ public:
     explicit stage(Operation operation)
         : stage{std::move(operation), fixed{nanoseconds{}}, detail::accept_all{}} {}
 
-    [[nodiscard]] const options& settings() const noexcept { return settings_; }
-    outcome<T> run(const options& narrowed) const { return run_(narrowed); }
-
 private:
+    friend detail::chain<T>;
+
     options settings_;
+    std::shared_ptr<void> operation_;
     std::function<outcome<T>(const options&)> run_;
 };
 
@@ -66,17 +74,29 @@ struct fallback_options {
 };
 
 /// `attempts()` and `waited()` are totals, `reason()` is that of the last stage tried, and `last()`
-/// is the result of the last attempt made.
+/// is the result of the last attempt made. It keeps that attempt's operation alive, since the
+/// result may refer to what that owns.
 template <class T>
-class [[nodiscard]] fallback_outcome : public outcome<T> {
+class [[nodiscard]] fallback_outcome : detail::keeps_operation, public outcome<T> {
 public:
-    fallback_outcome(const detail::summary& total, outcome<T>&& last, std::size_t index)
-        : outcome<T>{total, std::move(last)}, stage_{index} {}
-
     /// The index of the stage that `last()` comes from.
     [[nodiscard]] std::size_t stage() const noexcept { return stage_; }
 
+    using outcome<T>::last;
+    T last() && {
+        static_assert(
+            !detail::is_view<T>,
+            "again: this result may refer to its stage, which the outcome keeps alive, so name the outcome and call last() on the name");
+        return std::move(*this).outcome<T>::last();
+    }
+
 private:
+    friend detail::chain<T>;
+
+    fallback_outcome(const detail::summary& total, outcome<T>&& last, std::size_t index,
+                     std::shared_ptr<void> source)
+        : keeps_operation{std::move(source)}, outcome<T>{total, std::move(last)}, stage_{index} {}
+
     std::size_t stage_;
 };
 
@@ -90,46 +110,51 @@ constexpr bool moves_on(stop_reason reason) noexcept {
 }
 
 template <class T>
-outcome<T> run_stage(const stage<T>& next, const fallback_options& shared, nanoseconds left) {
-    options settings = next.settings();
-    settings.time_limit = shorter(settings.time_limit, left);
-    settings.clock = settings.clock != nullptr ? settings.clock : shared.clock;
-#ifdef __cpp_lib_jthread
-    if (settings.stop.stop_possible() && shared.stop.stop_possible()) {
-        std::stop_source either;
-        const auto pass_on = [&either] { either.request_stop(); };
-        const std::stop_callback from_stage{std::exchange(settings.stop, either.get_token()),
-                                            pass_on};
-        const std::stop_callback from_call{shared.stop, pass_on};
-        return next.run(settings);
-    }
-    settings.stop = shared.stop.stop_possible() ? shared.stop : settings.stop;
-#endif
-    return next.run(settings);
-}
-
-template <class T>
-fallback_outcome<T> run_stages(std::span<const stage<T>> stages, const fallback_options& shared) {
-    require(!stages.empty(), "again: fallback needs at least one stage");
-    const bool limited = shared.time_limit != nanoseconds::max();
-    require(shared.time_limit.count() >= 0,
-            "again: fallback's time_limit must not be negative or NaN");
-    const time_point end = limited ? add(now(shared.clock), shared.time_limit) : time_point::max();
-    summary total{.reason = stop_reason::refused, .attempts = 0};
-    std::optional<outcome<T>> kept;
-    std::size_t kept_index = 0;
-    for (std::size_t index = 0; index < stages.size() && moves_on(total.reason); ++index) {
-        outcome<T> latest = run_stage(stages[index], shared,
-                                      limited ? until(end, now(shared.clock)) : nanoseconds::max());
-        total = {latest.reason(), total.attempts + latest.attempts(),
-                 add(total.waited, latest.waited()), latest.hint()};
-        if (latest.attempts() > 0 || total.attempts == 0) {
-            kept.emplace(std::move(latest));
-            kept_index = index;
+struct chain {
+    static fallback_outcome<T> run(std::span<const stage<T>> stages,
+                                   const fallback_options& shared) {
+        require(!stages.empty(), "again: fallback needs at least one stage");
+        require(shared.time_limit.count() >= 0,
+                "again: fallback's time_limit must not be negative or NaN");
+        const bool limited = shared.time_limit != nanoseconds::max();
+        const time_point end =
+            limited ? add(now(shared.clock), shared.time_limit) : time_point::max();
+        summary total{.reason = stop_reason::refused, .attempts = 0};
+        std::optional<outcome<T>> kept;
+        std::size_t kept_index = 0;
+        for (std::size_t index = 0; index < stages.size() && moves_on(total.reason); ++index) {
+            outcome<T> latest =
+                run_stage(stages[index], shared,
+                          limited ? until(end, now(shared.clock)) : nanoseconds::max());
+            total = {latest.reason(), total.attempts + latest.attempts(),
+                     add(total.waited, latest.waited()), latest.hint()};
+            if (latest.attempts() > 0 || total.attempts == 0) {
+                kept.emplace(std::move(latest));
+                kept_index = index;
+            }
         }
+        return {total, std::move(*kept), kept_index, stages[kept_index].operation_};
     }
-    return {total, std::move(*kept), kept_index};
-}
+
+    static outcome<T> run_stage(const stage<T>& next, const fallback_options& shared,
+                                nanoseconds left) {
+        options settings = next.settings_;
+        settings.time_limit = shorter(settings.time_limit, left);
+        settings.clock = settings.clock != nullptr ? settings.clock : shared.clock;
+#ifdef __cpp_lib_jthread
+        if (settings.stop.stop_possible() && shared.stop.stop_possible()) {
+            std::stop_source either;
+            const auto pass_on = [&either] { either.request_stop(); };
+            const std::stop_callback from_stage{std::exchange(settings.stop, either.get_token()),
+                                                pass_on};
+            const std::stop_callback from_call{shared.stop, pass_on};
+            return next.run_(settings);
+        }
+        settings.stop = shared.stop.stop_possible() ? shared.stop : settings.stop;
+#endif
+        return next.run_(settings);
+    }
+};
 
 } // namespace detail
 
@@ -138,13 +163,13 @@ fallback_outcome<T> run_stages(std::span<const stage<T>> stages, const fallback_
 template <class T>
 fallback_outcome<T> fallback(std::initializer_list<stage<T>> stages,
                              const fallback_options& shared = {}) {
-    return detail::run_stages<T>(stages, shared);
+    return detail::chain<T>::run(stages, shared);
 }
 
 template <class T>
 fallback_outcome<T> fallback(const std::vector<stage<T>>& stages,
                              const fallback_options& shared = {}) {
-    return detail::run_stages<T>(stages, shared);
+    return detail::chain<T>::run(stages, shared);
 }
 
 } // namespace again::inline AGAIN_ABI

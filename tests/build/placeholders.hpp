@@ -2,6 +2,7 @@
 #pragma once
 
 #include <again/budget.hpp>
+#include <again/fallback.hpp>
 #include <again/retry.hpp>
 
 #include <coroutine>

@@ -82,6 +82,21 @@ TEST_CASE("stages may be void, throw, or own move-only state") {
                       mentions("fallback's time_limit"));
 }
 
+TEST_CASE("a result may refer to what its stage owns") {
+    auto owned = std::make_shared<std::string>(40, 'x');
+    const std::weak_ptr<std::string> watched = owned;
+    {
+        const auto result = again::fallback(
+            {again::stage{[text = std::move(owned)] { return std::string_view{*text}; }}});
+        REQUIRE_FALSE(watched.expired());
+        CHECK(result.last() == std::string(40, 'x'));
+    }
+    CHECK(watched.expired());
+
+    const auto kept = again::fallback({again::stage{[n = 7]() -> const int& { return n; }}});
+    CHECK(kept.last() == 7);
+}
+
 #ifdef __cpp_lib_jthread
 TEST_CASE("either stop token cancels a fallback") {
     std::array<std::stop_source, 2> sources;

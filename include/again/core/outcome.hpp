@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <optional>
 #include <stdexcept>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -47,6 +48,11 @@ struct summary {
     std::optional<nanoseconds> hint{};
 };
 
+/// A result that refers to something that it does not own.
+template <class T>
+inline constexpr bool is_view =
+    std::is_reference_v<T> || std::is_pointer_v<T> || std::ranges::enable_borrowed_range<T>;
+
 /// The last attempt's value. Rethrows its exception instead, or says that there was no attempt.
 template <class Result>
 AGAIN_INLINE auto& checked(Result& last, const summary& ending) {
@@ -70,6 +76,11 @@ public:
         : summary_{ending}, last_{std::move(last)} {}
     outcome(const detail::summary& ending, detail::returned<T>&& value)
         : summary_{ending}, last_{std::move(value)} {}
+
+    /// A fallback's outcome keeps alive what a view may refer to, so it must be kept whole.
+    template <std::derived_from<outcome> Derived>
+        requires(detail::is_view<T> && !std::same_as<Derived, outcome>)
+    outcome(Derived&& use_auto_instead) = delete; // NOLINT(bugprone-forwarding-reference-overload)
 
     [[nodiscard]] bool ok() const noexcept { return summary_.reason == stop_reason::succeeded; }
     [[nodiscard]] stop_reason reason() const noexcept { return summary_.reason; }
