@@ -109,6 +109,11 @@ constexpr bool moves_on(stop_reason reason) noexcept {
            reason == budget_exhausted || reason == circuit_open || reason == refused;
 }
 
+constexpr std::optional<nanoseconds> sooner(std::optional<nanoseconds> a,
+                                            std::optional<nanoseconds> b) noexcept {
+    return a && (!b || *a < *b) ? a : b;
+}
+
 template <class T>
 struct chain {
     static fallback_outcome<T> run(std::span<const stage<T>> stages,
@@ -127,7 +132,8 @@ struct chain {
                 run_stage(stages[index], shared,
                           limited ? until(end, now(shared.clock)) : nanoseconds::max());
             total = {latest.reason(), total.attempts + latest.attempts(),
-                     add(total.waited, latest.waited()), latest.hint()};
+                     add(total.waited, latest.waited()),
+                     moves_on(latest.reason()) ? sooner(total.hint, latest.hint()) : latest.hint()};
             if (latest.attempts() > 0 || total.attempts == 0) {
                 kept.emplace(std::move(latest));
                 kept_index = index;

@@ -82,6 +82,15 @@ TEST_CASE("stages may be void, throw, or own move-only state") {
                       mentions("fallback's time_limit"));
 }
 
+TEST_CASE("when every stage gives up, the hint is the soonest") {
+    const auto soon = saying(verdict::throttled(200s));
+    const auto late = saying(verdict::throttled(2h));
+    CHECK(again::fallback({soon, late}).hint() == 200s);
+    CHECK(again::fallback({late, soon, saying(verdict::retry(), {.max_attempts = 1})}).hint() ==
+          200s);
+    CHECK_FALSE(again::fallback({soon, cached}).hint());
+}
+
 TEST_CASE("a result may refer to what its stage owns") {
     auto owned = std::make_shared<std::string>(40, 'x');
     const std::weak_ptr<std::string> watched = owned;
