@@ -96,6 +96,9 @@ void configure(CURL* easy, const arguments& given) {
 
 std::string describe(const again::event& event) {
     const auto* const answer = event.value<again::curl::response>();
+    if (answer == nullptr) { // The attempt threw, and main() says why.
+        return {};
+    }
     return answer->code != CURLE_OK ? answer->error : fmt::format("HTTP {}", answer->status);
 }
 

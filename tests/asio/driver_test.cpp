@@ -4,14 +4,16 @@
 #include "support/loopback.hpp"
 
 TEST_CASE("the Asio driver follows the behaviour table") {
-    check_behaviours([](auto operation, auto backoff, const again::options& settings) {
+    const auto drive = [](auto operation, auto backoff, const again::options& settings) {
         asio::io_context context;
         auto future = again::async_try_retry(
             context.get_executor(), [&]() -> awaitable<verdict> { co_return operation(); }, backoff,
             as_said, settings, asio::use_future);
         context.run();
         return future.get();
-    });
+    };
+    check_behaviours(drive);
+    check_last_event(drive);
 }
 
 TEST_CASE_METHOD(async_fixture,

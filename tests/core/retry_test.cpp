@@ -16,9 +16,11 @@ const auto negative = again::retry_if([](int value) { return value < 0; });
 } // namespace
 
 TEST_CASE("the blocking driver follows the behaviour table") {
-    check_behaviours([](auto operation, auto backoff, const again::options& settings) {
+    const auto drive = [](auto operation, auto backoff, const again::options& settings) {
         return again::try_retry(operation, backoff, as_said, settings);
-    });
+    };
+    check_behaviours(drive);
+    check_last_event(drive);
 }
 
 TEST_CASE("the defaults give five attempts, and retry returns the last value") {

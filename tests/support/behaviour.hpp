@@ -149,3 +149,24 @@ void check_behaviours(const Driver& drive) {
         }
     }
 }
+
+/// `drive` lets an exception that nobody claims escape.
+template <class Driver>
+void check_last_event(const Driver& drive) {
+    for (const int throws_at : {1, 2}) {
+        int calls = 0;
+        const auto operation = [&] {
+            return ++calls == throws_at ? throw std::logic_error{"bug"} : verdict::retry();
+        };
+        journal events;
+        const auto observer = [&](const again::event& seen) {
+            events.emplace_back(seen.reason ? to_string(*seen.reason) : "retry");
+            CHECK(seen.attempt == calls);
+            CHECK((seen.exception() != nullptr) == seen.reason.has_value());
+        };
+        CHECK_THROWS_AS(drive(operation, again::fixed{0s}, again::options{.observer = observer}),
+                        std::logic_error);
+        CHECK(events == (throws_at == 1 ? journal{"permanent_failure"}
+                                        : journal{"retry", "permanent_failure"}));
+    }
+}

@@ -80,7 +80,13 @@ public:
     }
 
     [[nodiscard]] const options& settings() const noexcept { return given_.settings; }
-    outcome<value_type> take_outcome() { return {summarize(state_), std::move(last_)}; }
+    outcome<value_type> take_outcome(const std::exception_ptr& escaped) {
+        if (escaped) {
+            state_.fail(held(), escaped);
+            return {};
+        }
+        return {summarize(state_), std::move(last_)};
+    }
 
 protected:
     permit& held() {

@@ -57,7 +57,7 @@ public:
 
     /// The call, with its permit and operation, is gone before the handler runs.
     static void finish(std::shared_ptr<handled_call> call, std::exception_ptr escaped) {
-        auto ended = escaped ? outcome<typename Call::value_type>{} : call->take_outcome();
+        auto ended = call->take_outcome(escaped);
         auto deliver = [handler = std::move(call->handler_), escaped = std::move(escaped),
                         ended = std::move(ended)]() mutable {
             net::get_associated_cancellation_slot(handler).clear();

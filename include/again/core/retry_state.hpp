@@ -135,6 +135,16 @@ public:
         return end(holder, stop_reason::cancelled, last);
     }
 
+    /// Ends the call for an exception that no classifier claimed, unless it has ended already. The
+    /// observer hears of a permanent failure, and the guards learn nothing.
+    AGAIN_NOINLINE void fail(permit& holder, const std::exception_ptr& thrown) {
+        holder.abandon();
+        if (!reason_) {
+            record(verdict::fail());
+            end(holder, stop_reason::permanent_failure, result_view::of_exception(&thrown));
+        }
+    }
+
     /// Starts afresh: the count, the backoff and the time limit.
     void reset() noexcept {
         start_clock(timed_ ? now() : time_point{});

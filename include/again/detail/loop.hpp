@@ -36,6 +36,24 @@ struct handover {
     verdict first;                 ///< a success here means that no attempt was made yet
 };
 
+/// Runs `work`. An observer hears of an exception that escapes it. With none, nothing catches it,
+/// so a core dump still shows where it was thrown.
+template <class Work>
+void reporting_escapes([[maybe_unused]] retry_state& state, [[maybe_unused]] permit& holder,
+                       [[maybe_unused]] const options& settings, const Work& work) {
+#ifdef __cpp_exceptions
+    if (settings.observer) {
+        try {
+            return work();
+        } catch (...) {
+            state.fail(holder, std::current_exception());
+            throw;
+        }
+    }
+#endif
+    work();
+}
+
 template <class Result, class T, class Operation, class Backoff, class Classifier>
 AGAIN_NOINLINE Result loop(handover<T, Backoff, Classifier>&& call, Operation& operation,
                            const Classifier& classifier, const options* given) {
@@ -53,19 +71,21 @@ AGAIN_NOINLINE Result loop(handover<T, Backoff, Classifier>&& call, Operation& o
         return call_operation(operation, [&] { return state.current(); });
     };
 
-    for (bool made = attempted;; made = false) {
-        step next = made ? step{step::action::go} : state.admit(holder, last.view());
-        if (next.is_go()) {
-            const verdict said =
-                made ? call.first : judge_into(last, produce, classifier, call.counts);
-            last_errno.value = errno;
-            next = state.report(holder, said, last.view());
+    reporting_escapes(state, holder, settings, [&] {
+        for (bool made = attempted;; made = false) {
+            step next = made ? step{step::action::go} : state.admit(holder, last.view());
+            if (next.is_go()) {
+                const verdict said =
+                    made ? call.first : judge_into(last, produce, classifier, call.counts);
+                last_errno.value = errno;
+                next = state.report(holder, said, last.view());
+            }
+            if (next.is_stop()) {
+                break;
+            }
+            waiter.sleep(next.delay, settings);
         }
-        if (next.is_stop()) {
-            break;
-        }
-        waiter.sleep(next.delay, settings);
-    }
+    });
     if constexpr (std::is_same_v<Result, T>) {
         return checked(last, summarize(state)).take();
     } else {
