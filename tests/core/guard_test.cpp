@@ -109,3 +109,39 @@ TEST_CASE("a hold beyond the caller's patience is refused at once") {
     CHECK(caller.hold_until(zero + 15s, zero + 9s).reason == stop_reason::out_of_time);
     CHECK(caller.hold_until(zero + 15s, zero + 9s).hint == 6s);
 }
+
+TEST_CASE_METHOD(fixture, "what happens while a guard blocks is noticed before the attempt") {
+    struct slow_guard final : again::guard {
+        admission admit(again::ticket&, again::time_point) override {
+            meanwhile();
+            return admission::go();
+        }
+        void release(again::ticket&, const again::report& result,
+                     again::time_point) noexcept override {
+            refunded = result.what == again::report::fate::unsent;
+        }
+        bool blocks() const noexcept override { return true; }
+        std::function<void()> meanwhile;
+        bool refunded = false;
+    } slow;
+    slow.meanwhile = [&] { clock.advance(700ms); };
+    const auto call_with = [&](again::options settings) {
+        settings.guards = {&slow};
+        settings.clock = &clock;
+        return again::try_retry([](const again::attempt& current) { return current.remaining; },
+                                again::fixed{1s}, again::on<std::exception>(), settings);
+    };
+    CHECK(call_with({.time_limit = 1s}).last() == 300ms);
+    CHECK_FALSE(slow.refunded);
+
+    const auto late = call_with({.time_limit = 250ms});
+    CHECK((late.reason() == stop_reason::out_of_time && late.attempts() == 0));
+    CHECK(std::exchange(slow.refunded, false));
+#ifdef __cpp_lib_jthread
+    std::stop_source source;
+    slow.meanwhile = [&] { source.request_stop(); };
+    const auto stopped = call_with({.stop = source.get_token()});
+    CHECK((stopped.reason() == stop_reason::cancelled && stopped.attempts() == 0));
+    CHECK(slow.refunded);
+#endif
+}

@@ -58,9 +58,9 @@ private:
 
     /// Asks every guard until one objects, and then refunds the others. A guard where this permit
     /// is queued is asked first. So no caller is ever in two queues, and lists in different orders
-    /// cannot deadlock.
+    /// cannot deadlock. `now` is brought up to date after each guard that blocks.
     AGAIN_NOINLINE admission acquire(const guard_list& guards, ticket fresh,
-                                     const clock_source* clock, time_point now) {
+                                     const clock_source* clock, time_point& now) {
         if (granted_) { // The last attempt was never reported.
             abandon();
         }
@@ -70,7 +70,7 @@ private:
         const guard* asked_first = nullptr;
         if (held_ != 0) {
             holding& queued = place(0);
-            const admission answer = queued.owner->admit(queued.ticket, now);
+            const admission answer = ask(queued, now);
             if (answer.what != admission::action::go) {
                 return answer;
             }
@@ -87,7 +87,7 @@ private:
                 continue;
             }
             holding& next = *new (&place(held_)) holding{each, fresh};
-            const admission answer = each->admit(next.ticket, now);
+            const admission answer = ask(next, now);
             if (answer.what != admission::action::go) {
                 release({report::fate::unsent}, now);
                 held_ = answer.what == admission::action::wait ? 1 : 0;
@@ -97,6 +97,14 @@ private:
         }
         granted_ = true;
         return admission::go();
+    }
+
+    admission ask(holding& asked, time_point& now) const {
+        const admission answer = asked.owner->admit(asked.ticket, now);
+        if (asked.owner->blocks()) {
+            now = detail::now(clock_);
+        }
+        return answer;
     }
 
     AGAIN_NOINLINE void release_unreported() noexcept {

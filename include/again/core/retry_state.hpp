@@ -106,7 +106,7 @@ public:
         if (reason_ || copy_failed_ || out_of_attempts() || detail::stop_requested(*options_)) {
             return false;
         }
-        if (ask(holder, now()).what != admission::action::go) {
+        if (time_point time = now(); ask(holder, time).what != admission::action::go) {
             holder.abandon();
             return false;
         }
@@ -213,7 +213,7 @@ private:
         return delay_.count() == 0;
     }
 
-    AGAIN_NOINLINE admission ask(permit& holder, time_point time) {
+    AGAIN_NOINLINE admission ask(permit& holder, time_point& time) {
         if (time_left(time).count() == 0) {
             return admission::stop(stop_reason::out_of_time);
         }
@@ -226,11 +226,19 @@ private:
                            .cost = options_->cost,
                            .max_hint = options_->max_hint,
                            .deadline = end_};
-        return holder.acquire(options_->guards, fresh, options_->clock, time);
+        const admission answer = holder.acquire(options_->guards, fresh, options_->clock, time);
+        admitted_ = time;
+        // Asking may have taken a while.
+        const bool stopped = detail::stop_requested(*options_);
+        if (answer.what == admission::action::go && (stopped || time_left(time).count() == 0)) {
+            holder.release({again::report::fate::unsent}, time);
+            return admission::stop(stopped ? stop_reason::cancelled : stop_reason::out_of_time);
+        }
+        return answer;
     }
 
     AGAIN_NOINLINE step admit_timed(permit& holder, result_view last) {
-        const time_point time = now();
+        time_point time = now();
         if (!started_) {
             start_clock(time);
         }
