@@ -51,10 +51,11 @@ using header_list = std::initializer_list<std::pair<std::string_view, std::strin
 class rules {
 public:
     constexpr rules() noexcept {
-        for (const int refused : {408, 425, 429}) {
+        for (const int refused : {425, 429}) {
             table_[index_of(refused)] = treatment::always;
         }
-        for (const int failed : {500, 502, 503, 504, 529}) {
+        // Gateways also say 408 when the server behind them is slow, and may yet act.
+        for (const int failed : {408, 500, 502, 503, 504, 529}) {
             table_[index_of(failed)] = treatment::if_safe;
         }
     }

@@ -32,8 +32,8 @@ TEST_CASE("hints as they arrive over the wire") {
 }
 
 TEST_CASE("a POST that may have been acted on is not sent again, unless declared safe") {
-    const play failure = GENERATE(play{reset}, play{.after = play::then::close}, reply(500),
-                                  reply(503), cut_short(reply(200, "charged")));
+    const play failure = GENERATE(play{reset}, play{.after = play::then::close}, reply(408),
+                                  reply(500), reply(503), cut_short(reply(200, "charged")));
     exchange unsafe{{failure, reply(200)}};
     CHECK(unsafe.posting().call().reason() == stop_reason::permanent_failure);
     CHECK(unsafe.received() == 1);
@@ -75,7 +75,7 @@ TEST_CASE("a proxy's answer to CONNECT is not taken for the server's") {
 }
 
 TEST_CASE("a POST that was refused or never sent is retried") {
-    exchange test{{cut_short(reply(429, "slow down")), reply(408), reply(201)}};
+    exchange test{{cut_short(reply(429, "slow down")), reply(425), reply(201)}};
     CHECK(test.posting().call().attempts() == 3);
     CHECK(test.server.requests().back().body == "amount=5");
 

@@ -8,8 +8,8 @@
 namespace http = again::http;
 
 TEST_CASE("every status, for a safe and an unsafe method") {
-    const std::set refused{408, 425, 429};
-    const std::set failed{500, 502, 503, 504, 529};
+    const std::set refused{425, 429};
+    const std::set failed{408, 500, 502, 503, 504, 529};
     for (int status = -1; status <= 700; ++status) {
         INFO(status);
         const bool transport = status < 200 || status > 599;
