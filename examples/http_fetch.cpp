@@ -39,10 +39,11 @@ std::string body_from(const std::string& argument) {
     return text;
 }
 
-// libcurl would send a line break as it is, starting another header or request.
-const char* without(const char* forbidden, const char* text) {
+// libcurl would send a line break as it is, starting another header or request. The text may be a
+// secret, so the error does not repeat it.
+const char* without(const char* forbidden, const char* text, const char* error) {
     if (std::string_view{text}.find_first_of(forbidden) != std::string_view::npos) {
-        throw std::invalid_argument{fmt::format("{:?} cannot go in a request", text)};
+        throw std::invalid_argument{error};
     }
     return text;
 }
@@ -54,11 +55,13 @@ arguments parse(int argc, char** argv) {
     // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread
     for (int flag = 0; (flag = ::getopt(argc, argv, "X:d:H:Lo:")) != -1;) {
         switch (flag) {
-        case 'X': given.method = without("\r\n ", optarg); break;
+        case 'X':
+            given.method = without("\r\n ", optarg, "the method holds a space or a line break");
+            break;
         case 'd': given.body = (given.body ? *given.body + '&' : "") + body_from(optarg); break;
         case 'H':
-            given.headers.reset(
-                curl_slist_append(given.headers.release(), without("\r\n", optarg)));
+            given.headers.reset(curl_slist_append(
+                given.headers.release(), without("\r\n", optarg, "a header holds a line break")));
             break;
         case 'L': given.follow = true; break;
         case 'o': given.output = std::string_view{optarg} == "-" ? "" : optarg; break;
