@@ -1,24 +1,6 @@
 // Bodies in both directions stay whole.
 #include "curl/fixture.hpp"
 
-namespace fs = std::filesystem;
-
-namespace {
-
-std::string numbered_bytes(std::size_t size) {
-    std::string bytes;
-    while (bytes.size() < size) {
-        bytes += std::to_string(bytes.size()) + '\0';
-    }
-    return bytes;
-}
-
-long files_in(const scratch_folder& folder) {
-    return std::distance(fs::directory_iterator{folder.path}, {});
-}
-
-} // namespace
-
 TEST_CASE("the caller gets the last attempt's body alone") {
     exchange test{
         {reply(503, "error page"), cut_short(reply(200, "half a body")), reply(200, "whole")}};
@@ -79,38 +61,6 @@ TEST_CASE("an upload whose source shrinks fails instead of hanging") {
     std::istream source{&buffer};
     exchange test{{reply(200)}};
     CHECK_THAT(test.call({.put = &source}).last().error, mentions("ended early"));
-}
-
-TEST_CASE("only a complete 2xx replaces a file") {
-    const scratch_folder folder;
-    const fs::path target = folder.path / "data";
-    std::ofstream{target} << "old";
-    fs::permissions(target, fs::perms::owner_all);
-    fs::create_symlink(target, folder.path / "link");
-    const std::string payload = numbered_bytes(200'000);
-    exchange test{{cut_short(reply(200, payload)), reply(404, payload), reply(503, "page"),
-                   reply(200, payload)}};
-
-    const auto failed = test.call({.download = target});
-    CHECK(failed.last().status == 404);
-    CHECK(failed.last().body.size() == 65'536);
-    CHECK(contents(target) == "old");
-
-    const auto fetched = test.call({.download = folder.path / "link", .max_body = 10});
-    CHECK(fetched.ok());
-    CHECK(fetched.last().body.empty());
-    CHECK((contents(target) == payload));
-    CHECK(fs::status(target).permissions() == fs::perms::owner_all);
-    CHECK(files_in(folder) == 2);
-}
-
-TEST_CASE("a download that cannot be written is refused before anything is sent") {
-    const scratch_folder folder;
-    exchange test{{reply(200)}};
-    CHECK_THROWS_WITH(test.call({.download = folder.path / "missing" / "data"}),
-                      mentions("No such file"));
-    CHECK_THROWS_WITH(test.call({.download = folder.path}), mentions("regular file"));
-    CHECK(test.received() == 0);
 }
 
 TEST_CASE("a body past the limit is a permanent failure") {

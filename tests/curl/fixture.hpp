@@ -34,3 +34,11 @@ struct exchange {
 };
 
 inline const again::curl::request declared_safe{.replay = again::http::replay::safe};
+
+inline std::string numbered_bytes(std::size_t size) {
+    std::string bytes;
+    while (bytes.size() < size) {
+        bytes += std::to_string(bytes.size()) + '\0';
+    }
+    return bytes;
+}

@@ -1,7 +1,7 @@
 // A download that replaces its target only when it is whole.
 #pragma once
 
-#include <again/core/random.hpp>
+#include <again/curl/open_file.hpp>
 
 #include <cerrno>
 #include <cstdio>
@@ -12,61 +12,101 @@
 
 namespace again::inline AGAIN_ABI::detail {
 
-/// A temporary file beside the target, removed unless committed.
+/// A temporary file beside the target, removed unless committed. Its name follows from the
+/// target's, so that the next download finds what a killed one left.
 class staged_file {
 public:
     /// Throws if the target cannot be written, so that no request is sent in vain.
-    explicit staged_file(const std::filesystem::path& target)
-        : target_{std::filesystem::weakly_canonical(target)} {
-        const std::filesystem::file_status existing = std::filesystem::status(target_);
-        require(!exists(existing) || is_regular_file(existing),
+    explicit staged_file(const std::filesystem::path& target) : target_{through_links(target)} {
+        const std::filesystem::file_status existing = status(target_);
+        require(target_.has_filename() && (!exists(existing) || is_regular_file(existing)),
                 "again: request.download must be a regular file, since it is replaced by renaming");
-        const nanoseconds unique = random_source{}.between({}, nanoseconds::max());
-        staged_ = target_.parent_path() / (".again-" + std::to_string(unique.count()) + ".part");
-        file_ = std::fopen(staged_.string().c_str(), "wbx");
-        if (file_ == nullptr) {
-            raise<std::filesystem::filesystem_error>("again: cannot write request.download", target,
-                                                     last_error());
+        for (int slot = 0, unused = 0; unused < slots_searched; ++slot) {
+            unused = remove_unless_held(name_of(slot)) ? 0 : unused + 1;
         }
-        if (exists(existing)) { // A private file stays private.
-            permissions(staged_, existing.permissions(), error_);
+        for (int slot = 0; !file_; ++slot) {
+            staged_ = name_of(slot);
+            file_ = create_held(staged_);
+            if (!file_ && errno != EEXIST) {
+                raise<std::filesystem::filesystem_error>("again: cannot write request.download",
+                                                         target, last_error());
+            }
         }
+        take_after_target(std::filesystem::perms::owner_read | std::filesystem::perms::owner_write);
     }
 
     staged_file(const staged_file&) = delete;
     staged_file& operator=(const staged_file&) = delete;
 
     ~staged_file() {
-        if (file_ != nullptr) {
-            std::fclose(file_);
+#ifdef _WIN32
+        file_.reset();
+#endif
+        if (!committed_) { // Otherwise the name may be another download's by now.
+            remove(staged_, error_);
         }
-        remove(staged_, error_);
+    }
+
+    /// True if there is an old file to lose.
+    [[nodiscard]] bool replaces() const {
+        std::error_code unknown;
+        return exists(target_, unknown);
     }
 
     [[nodiscard]] std::error_code write(std::string_view bytes) noexcept {
-        if (!error_ && std::fwrite(bytes.data(), 1, bytes.size(), file_) != bytes.size()) {
+        if (!error_ && std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size()) {
             error_ = last_error();
         }
         return error_;
     }
 
-    [[nodiscard]] std::error_code commit() noexcept {
-        if (std::fclose(std::exchange(file_, nullptr)) != 0) {
-            return last_error();
+    [[nodiscard]] std::error_code commit() {
+        take_after_target({});
+        if (!error_ && !make_ready_to_rename(file_)) {
+            error_ = last_error();
         }
         if (!error_) {
             rename(staged_, target_, error_);
         }
+        committed_ = !error_;
         return error_;
     }
 
 private:
+    /// Downloads to one path at once take a slot each. The search for their remains ends after this
+    /// many unused ones in a row, since listing a large folder would be slow.
+    static constexpr int slots_searched = 8;
+
     static std::error_code last_error() noexcept { return {errno, std::generic_category()}; }
+
+    /// Also follows a link whose target does not exist yet. A loop of links throws.
+    static std::filesystem::path through_links(const std::filesystem::path& given) {
+        std::filesystem::path path = weakly_canonical(absolute(given));
+        while (is_symlink(path) && !exists(path)) {
+            path = path.parent_path() / read_symlink(path);
+        }
+        return path;
+    }
+
+    [[nodiscard]] std::filesystem::path name_of(int slot) const {
+        return target_.parent_path() / (".again-" + std::to_string(hash_value(target_.filename())) +
+                                        '-' + std::to_string(slot) + ".part");
+    }
+
+    /// A private file stays private, and its owner's. The server's bytes never get set-ID bits.
+    void take_after_target(std::filesystem::perms added) {
+        std::error_code missing;
+        if (const auto old = status(target_, missing); !error_ && exists(old)) {
+            copy_owner(file_.get(), target_);
+            permissions(staged_, (old.permissions() & std::filesystem::perms::all) | added, error_);
+        }
+    }
 
     std::filesystem::path target_;
     std::filesystem::path staged_;
-    std::FILE* file_ = nullptr;
+    open_file file_;
     std::error_code error_;
+    bool committed_ = false;
 };
 
 } // namespace again::inline AGAIN_ABI::detail
