@@ -7,9 +7,44 @@ TEST_CASE("the caller gets the last attempt's body alone") {
     CHECK(test.call().last().body == "whole");
 }
 
-TEST_CASE("CURLOPT_HEADERDATA with no header callback does no harm") {
-    exchange test{{reply(200, "whole")}};
-    CHECK(test.set(CURLOPT_HEADERDATA, stderr).call().last().body == "whole");
+TEST_CASE("the body is the body alone, whatever the handle says") {
+    exchange test{
+        {play{"HTTP/1.1 103 X\r\nLink: early\r\n\r\nHTTP/1.1 200 X\r\nA: 1\r\n\t2 \r\nB:\r\n"
+              "Transfer-Encoding: chunked\r\n\r\n5\r\nwhole\r\n0\r\nLate: 1\r\n\r\n"}}};
+    test.set(CURLOPT_HEADERDATA, stderr)
+        .set(CURLOPT_HEADER, 1L)
+        .set(CURLOPT_HTTP_TRANSFER_DECODING, 0L);
+    const auto answer = test.call().last();
+    CHECK(answer.body == "whole");
+    CHECK(answer.headers ==
+          decltype(answer.headers){{"A", "1 2"}, {"B", ""}, {"Transfer-Encoding", "chunked"}});
+}
+
+TEST_CASE("a response that ends inside its headers was cut short") {
+    const play cut{GENERATE("HTTP/1.1 200 OK\r\nETag: \"v7\"\r\n",
+                            "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n", "HTTP/1.1 200 OK\r\nETa",
+                            "HTTP/1.1 204 X\r\n", "HTTP/1.1 100 X\r\n\r\n"),
+                   play::then::close};
+    INFO(cut.bytes);
+    exchange get{{cut, reply(200, "whole")}};
+    CHECK(get.call().last().body == "whole");
+    exchange post{{cut}};
+    CHECK(post.posting().call().reason() == stop_reason::permanent_failure);
+    CHECK(post.received() == 1);
+}
+
+TEST_CASE("many headers are all kept, and too many are refused") {
+    const auto with_headers = [](int count) {
+        std::string headers;
+        while (count-- > 0) {
+            headers += "X: 1\r\n";
+        }
+        return reply(200, "", headers);
+    };
+    exchange test{{with_headers(4'000), with_headers(200'000)}};
+    CHECK(test.call().last().headers.size() == 4'001);
+    CHECK(test.call().attempts() == 1);
+    CHECK_FALSE(test.call().ok());
 }
 
 TEST_CASE("an upload that fails half way is sent again from the start") {

@@ -131,6 +131,42 @@ TEST_CASE("a round of authentication is no redirect") {
     CHECK(test.received() == 3);
 }
 
+TEST_CASE("a probe for authentication that the server accepts is not followed by the POST") {
+    const play challenge = reply(401, "", "WWW-Authenticate: Digest realm=\"x\", nonce=\"1\"\r\n");
+    const auto post = [](exchange& test, unsigned long scheme) {
+        return test.posting().set(CURLOPT_HTTPAUTH, scheme).set(CURLOPT_USERPWD, "a:b").call();
+    };
+    exchange trusting{{reply(201)}};
+    const auto result = post(trusting, GENERATE(CURLAUTH_DIGEST, CURLAUTH_NTLM));
+    REQUIRE(trusting.received() == 1);
+    CHECK(result.ok() == (trusting.server.requests()[0].body == "amount=5"));
+
+    exchange strict{{challenge, reply(201)}};
+    CHECK(post(strict, CURLAUTH_DIGEST).ok());
+    CHECK(strict.server.requests().at(1).body == "amount=5");
+}
+
+TEST_CASE("an authorised send that is dropped is a transport failure, not a 401") {
+    const play challenge =
+        reply(401, "", "WWW-Authenticate: Basic realm=\"x\"\r\nConnection: close\r\n");
+    exchange test{{challenge, GENERATE(play{reset}, play{.after = play::then::close}), reply(200)}};
+    test.set(CURLOPT_HTTPAUTH, CURLAUTH_ANY).set(CURLOPT_USERPWD, "a:b");
+    SECTION("so a GET is retried") { CHECK(test.call().ok()); }
+    SECTION("and a POST is not") {
+        CHECK(test.posting().call().last().status == 0);
+        CHECK(test.received() == 2);
+    }
+}
+
+TEST_CASE("a redirect does not repeat a method that was forced") {
+    exchange test{{reply(GENERATE(302, 303), "", "Location: /result\r\n"), reply(200)}};
+    test.posting().set(CURLOPT_CUSTOMREQUEST, "POST").set(CURLOPT_FOLLOWLOCATION, 1L);
+    const auto result = test.call();
+    CHECK(result.reason() == stop_reason::permanent_failure);
+    CHECK(result.last().header("location") == "/result");
+    CHECK(test.received() == 1);
+}
+
 TEST_CASE("CURLOPT_FAILONERROR and custom rules are respected") {
     exchange test{{reply(409), reply(503), reply(404)}};
     const auto result =

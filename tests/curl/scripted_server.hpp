@@ -1,7 +1,7 @@
 // An HTTP server on raw sockets, so that it can misbehave, which records what it receives.
 #pragma once
 
-#include "support/loopback.hpp"
+#include "curl/raw_server.hpp"
 
 #include <algorithm>
 #include <cstdint>
@@ -40,26 +40,9 @@ struct received {
 /// Serves one connection at a time. The last play repeats.
 class scripted_server {
 public:
-    explicit scripted_server(std::vector<play> plays) : plays_{std::move(plays)} {
-        ::listen(socket_.fd, 16);
-        thread_ = std::thread{[this] {
-            for (int number = 0, fd = 0; (fd = ::accept(socket_.fd, nullptr, nullptr)) >= 0;
-                 ++number) {
-                serve(fd, number);
-                ::close(fd);
-            }
-        }};
-    }
-    scripted_server(const scripted_server&) = delete;
-    scripted_server& operator=(const scripted_server&) = delete;
+    explicit scripted_server(std::vector<play> plays) : plays_{std::move(plays)} {}
 
-    /// Its clients must be gone first.
-    ~scripted_server() {
-        ::shutdown(socket_.fd, SHUT_RDWR);
-        thread_.join();
-    }
-
-    [[nodiscard]] std::string url() const { return socket_.url(); }
+    [[nodiscard]] std::string url() const { return server_.url(); }
 
     [[nodiscard]] std::vector<received> requests() const {
         const std::scoped_lock lock{mutex_};
@@ -67,13 +50,6 @@ public:
     }
 
 private:
-    static bool read_more(int fd, std::string& input) {
-        std::string chunk(16'384, '\0');
-        const ssize_t got = ::read(fd, chunk.data(), chunk.size());
-        input.append(chunk, 0, static_cast<std::size_t>(std::max(got, ssize_t{0})));
-        return got > 0;
-    }
-
     void serve(int fd, int connection) {
         for (std::string input;; input.clear()) {
             while (input.find("\r\n\r\n") == std::string::npos) {
@@ -89,7 +65,7 @@ private:
                 const std::scoped_lock lock{mutex_};
                 requests_.push_back({head, input, connection});
             }
-            ::send(fd, next.bytes.data(), next.bytes.size(), MSG_NOSIGNAL);
+            say(fd, next.bytes);
             while (next.after == play::then::hang && read_more(fd, input)) {
             }
             if (next.after == play::then::reset) {
@@ -104,8 +80,7 @@ private:
 
     static void read_body(int fd, const std::string& head, std::size_t limit, std::string& body) {
         if (head.find("100-continue") != std::string::npos) {
-            const std::string go_on = "HTTP/1.1 100 Continue\r\n\r\n";
-            ::send(fd, go_on.data(), go_on.size(), MSG_NOSIGNAL);
+            say(fd, "HTTP/1.1 100 Continue\r\n\r\n");
         }
         const std::string label = "Content-Length: ";
         const std::size_t at = head.find(label);
@@ -116,8 +91,7 @@ private:
     }
 
     std::vector<play> plays_;
-    bound_socket socket_;
     mutable std::mutex mutex_;
     std::vector<received> requests_;
-    std::thread thread_;
+    raw_server server_{[this](int fd, int connection) { serve(fd, connection); }};
 };

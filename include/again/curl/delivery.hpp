@@ -1,88 +1,74 @@
 // Whether a request may have reached the server, and so whether it may be sent again.
 //
-// No CURLcode proves that a request was unsent, and when a reused connection dies libcurl sends it
-// again by itself, whatever the method. Its pre-request callback runs before every send, so that is
-// where both are decided.
+// No CURLcode proves that a request was unsent, and libcurl sends one again by itself, whatever the
+// method: when a reused connection dies, after a round of authentication, and after a redirect. Its
+// pre-request callback runs before every send, so that is where both are decided.
 #pragma once
 
+#include <again/curl/failure.hpp>
+#include <again/curl/info.hpp>
 #include <again/curl/message.hpp>
 
 #include <optional>
+#include <string_view>
+#include <utility>
 
 namespace again::inline AGAIN_ABI::detail {
-
-inline int status_of(CURL* easy) noexcept {
-    long status = 0;
-    curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &status);
-    return static_cast<int>(status);
-}
-
-/// Calls `visit` with each header of one of the transfer's responses: the first is 0, the last -1.
-template <class Visit>
-void for_each_curl_header(CURL* easy, int response, const Visit& visit) {
-    for (curl_header* header = nullptr;
-         (header = curl_easy_nextheader(easy, CURLH_HEADER, response, header)) != nullptr;) {
-        visit(*header);
-    }
-}
-
-constexpr bool is_transient(CURLcode code) noexcept {
-    switch (code) {
-    case CURLE_COULDNT_RESOLVE_PROXY:
-    case CURLE_COULDNT_RESOLVE_HOST:
-    case CURLE_COULDNT_CONNECT:
-    case CURLE_QUIC_CONNECT_ERROR:
-    case CURLE_SSL_CONNECT_ERROR: // A broken handshake. Certificate errors have codes of their own.
-    case CURLE_OPERATION_TIMEDOUT:
-    case CURLE_SEND_ERROR:
-    case CURLE_RECV_ERROR:
-    case CURLE_GOT_NOTHING:
-    case CURLE_PARTIAL_FILE:
-    case CURLE_HTTP2:
-    case CURLE_HTTP2_STREAM:
-    case CURLE_HTTP3: return true;
-    default: return false;
-    }
-}
 
 /// Follows the sends of one transfer.
 class delivery {
 public:
     explicit delivery(std::optional<http::replay> declared) noexcept : declared_{declared} {}
 
-    /// libcurl is about to send. False if that would repeat a request that is not safe to repeat.
-    bool allows_send(CURL* easy) noexcept {
-        const char* method = nullptr;
-        curl_easy_getinfo(easy, CURLINFO_EFFECTIVE_METHOD, &method);
-        const http::replay by_method = http::replay_of(method != nullptr ? method : "");
-        if (sends_++ == 0) {
+    /// libcurl is about to send. `status` answered its last send; 0 if nothing did.
+    [[nodiscard]] std::optional<failure> objection(CURL* easy, int status) noexcept {
+        const http::replay by_method = http::replay_of(text_info(easy, CURLINFO_EFFECTIVE_METHOD));
+        const int connections = number_info(easy, CURLINFO_NUM_CONNECTS);
+        const bool is_new = std::exchange(connections_, connections) != connections;
+        const bool last_was_new = std::exchange(on_new_connection_, is_new);
+        if (!std::exchange(sent_, true)) {
             first_by_method_ = by_method;
-            replay_ = declared_.value_or(by_method);
-            return true;
+            safe_ = declared_.value_or(by_method) == http::replay::safe;
+            return std::nullopt;
         }
-        int headers = 0;
-        for (int response = 0; response < sends_; ++response) {
-            for_each_curl_header(easy, response, [&](const curl_header&) { ++headers; });
+        redirected_ = redirected_ || (status != 0 && !asks_for_more(status));
+        if (safe_ || by_method != first_by_method_ || asks_for_more(status)) {
+            return std::nullopt; // If the method differs, a redirect has made it a GET.
         }
-        if (std::exchange(headers_seen_, headers) == headers) { // The last send got no answer.
-            const bool became_a_get = by_method != first_by_method_;
-            return replay_ == http::replay::safe || became_a_get;
+        if (status == 0 && last_was_new) { // There, libcurl resends only after REFUSED_STREAM.
+            refused_ = true;
+            return failure{CURLE_HTTP2_STREAM, "the server refused the stream unprocessed"};
         }
-        // Only a demand for credentials, or a refused Expect, shows that the server did not act.
-        const int status = status_of(easy);
-        redirected_ = redirected_ || (status != 401 && status != 407 && status != 417);
-        return true;
+        if (status == 0) {
+            return failure{
+                CURLE_RECV_ERROR,
+                "the connection died after the request was sent, and it is not safe to repeat"};
+        }
+        if (status / 100 != 3) {
+            return failure{
+                CURLE_AUTH_ERROR,
+                "the server accepted an empty probe for authentication, so the request's body was not sent; use CURLAUTH_ANY"};
+        }
+        if ((status == 302 || status == 303) && by_method == http::replay::unsafe) {
+            return failure{CURLE_TOO_MANY_REDIRECTS,
+                           "the redirect would repeat a request that the server may have acted on"};
+        }
+        return std::nullopt;
     }
 
-    [[nodiscard]] verdict judge(const curl::response& answer, const http::rules& rules) const {
+    [[nodiscard]] verdict judge(CURL* easy, const curl::response& answer,
+                                const http::rules& rules) const {
         const bool complete = answer.code == CURLE_OK || answer.code == CURLE_HTTP_RETURNED_ERROR;
-        if (!complete && !is_transient(answer.code)) {
+        if (!complete && !may_pass(easy, answer, rules)) {
             return verdict::fail();
         }
-        // An error status stands even if its body was cut short.
-        const bool by_status = complete || answer.status >= 400;
-        const verdict said = rules.classify(replay_, by_status ? answer.status : 0, answer.headers);
-        if (said.is_retry() && redirected_ && replay_ != http::replay::safe) {
+        // An error status stands even if its body was cut short, unless libcurl was acting on it.
+        const bool challenged = asks_for_more(answer.status);
+        const bool by_status = complete || (answer.status >= 400 && !challenged);
+        const bool repeatable = safe_ || (!redirected_ && (refused_ || (challenged && !complete)));
+        const verdict said = rules.classify(repeatable ? http::replay::safe : http::replay::unsafe,
+                                            by_status ? answer.status : 0, answer.headers);
+        if (said.is_retry() && redirected_ && !safe_) {
             return verdict::fail();
         }
         return said == verdict::retry() && answer.code == CURLE_OPERATION_TIMEDOUT
@@ -91,11 +77,18 @@ public:
     }
 
 private:
+    /// A demand for credentials, or a refused Expect, shows that the server did not act.
+    static constexpr bool asks_for_more(int status) noexcept {
+        return status == 401 || status == 407 || status == 417;
+    }
+
     std::optional<http::replay> declared_;
     http::replay first_by_method_ = http::replay::unsafe;
-    http::replay replay_ = http::replay::safe; // until something is sent
-    int sends_ = 0;
-    int headers_seen_ = 0;
+    int connections_ = 0;
+    bool safe_ = true; // until something is sent
+    bool sent_ = false;
+    bool on_new_connection_ = false; // the latest send
+    bool refused_ = false;
     bool redirected_ = false;
 };
 

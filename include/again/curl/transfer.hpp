@@ -3,12 +3,12 @@
 #pragma once
 
 #include <again/curl/delivery.hpp>
+#include <again/curl/head.hpp>
 #include <again/curl/message.hpp>
 #include <again/curl/staged_file.hpp>
 
 #include <algorithm>
 #include <cstdio>
-#include <cstring>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -31,21 +31,26 @@ public:
             begin_upload();
         }
         curl_easy_setopt(easy_, CURLOPT_WRITEFUNCTION, &on_write);
+        curl_easy_setopt(easy_, CURLOPT_HEADERFUNCTION, &on_header);
         curl_easy_setopt(easy_, CURLOPT_READFUNCTION, &on_read);
         curl_easy_setopt(easy_, CURLOPT_SEEKFUNCTION, &on_seek);
         curl_easy_setopt(easy_, CURLOPT_PREREQFUNCTION, &on_send);
-        for (const CURLoption data :
-             {CURLOPT_WRITEDATA, CURLOPT_READDATA, CURLOPT_SEEKDATA, CURLOPT_PREREQDATA}) {
+        for (const CURLoption data : {CURLOPT_WRITEDATA, CURLOPT_HEADERDATA, CURLOPT_READDATA,
+                                      CURLOPT_SEEKDATA, CURLOPT_PREREQDATA}) {
             curl_easy_setopt(easy_, data, this);
         }
+        // Otherwise headers or chunk sizes would be taken for part of the body.
+        curl_easy_setopt(easy_, CURLOPT_HEADER, 0L);
+        curl_easy_setopt(easy_, CURLOPT_HTTP_TRANSFER_DECODING, 1L);
     }
 
     transfer(const transfer&) = delete;
     transfer& operator=(const transfer&) = delete;
 
     ~transfer() {
-        for (const CURLoption callback : {CURLOPT_WRITEFUNCTION, CURLOPT_READFUNCTION,
-                                          CURLOPT_SEEKFUNCTION, CURLOPT_PREREQFUNCTION}) {
+        for (const CURLoption callback :
+             {CURLOPT_WRITEFUNCTION, CURLOPT_HEADERFUNCTION, CURLOPT_HEADERDATA,
+              CURLOPT_READFUNCTION, CURLOPT_SEEKFUNCTION, CURLOPT_PREREQFUNCTION}) {
             curl_easy_setopt(easy_, callback, nullptr);
         }
         curl_easy_setopt(easy_, CURLOPT_WRITEDATA, stdout);
@@ -57,34 +62,31 @@ public:
     }
 
     curl::response finish(CURLcode code) && {
-        answer_.status = status_of(easy_);
-        if (answer_.status != 0) {
-            answer_.headers.reserve(usual_header_count);
-            for_each_curl_header(easy_, -1, [&](const curl_header& header) {
-                answer_.headers.emplace_back(header.name, header.value);
-            });
-        }
-        if (code == CURLE_OK && answer_.status == 0) {
-            fail(CURLE_UNSUPPORTED_PROTOCOL, "the URL is not HTTP");
-        } else if (code == CURLE_OK && goes_to_file()) {
-            check_file(file_->commit());
+        if (code != CURLE_OK && code != CURLE_URL_MALFORMAT && left_http(easy_)) {
+            fail(not_http);
         } else if (code != CURLE_OK) {
-            fail(code, curl_easy_strerror(code));
+            fail({code, curl_easy_strerror(code)});
+        } else if (!head_.whole() && number_info(easy_, CURLINFO_REQUEST_SIZE) == 0) {
+            fail({CURLE_BAD_FUNCTION_ARGUMENT, "nothing was sent: CURLOPT_CONNECT_ONLY is set"});
+        } else if (!head_.whole()) {
+            fail({CURLE_PARTIAL_FILE, "the response ended inside its headers"});
+        } else if (goes_to_file()) {
+            check_file(file_->commit());
         }
-        answer_.verdict = delivery_.judge(answer_, request_.rules);
+        answer_.verdict = delivery_.judge(easy_, answer_, request_.rules);
         return std::move(answer_);
     }
 
 private:
-    static constexpr std::size_t usual_header_count = 16;
+    static constexpr failure not_http{CURLE_UNSUPPORTED_PROTOCOL, "the URL is not HTTP"};
     /// Bytes kept of an error page during a download, which must run in constant memory.
     static constexpr std::size_t longest_error_page = std::size_t{64} << 10;
 
     /// The first cause stands, since libcurl reports only that a callback gave up.
-    bool fail(CURLcode code, std::string_view cause) {
+    bool fail(failure why) {
         if (answer_.code == CURLE_OK) {
-            answer_.code = code;
-            answer_.error = cause;
+            answer_.code = why.code;
+            answer_.error = why.cause;
         }
         return false;
     }
@@ -99,35 +101,42 @@ private:
 
     static int on_send(void* self, char* /*remote*/, char* /*local*/, int /*remote_port*/,
                        int /*local_port*/) {
-        const bool allowed = attempt_in(self, [](transfer& it) {
-            return it.delivery_.allows_send(it.easy_) ||
-                   it.fail(
-                       CURLE_RECV_ERROR,
-                       "the connection died after the request was sent, and it is not safe to repeat");
-        });
-        return allowed ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
+        return attempt_in(self, [](transfer& it) { return it.begin_send(); })
+                   ? CURL_PREREQFUNC_OK
+                   : CURL_PREREQFUNC_ABORT;
     }
 
-    // The body in.
+    bool begin_send() {
+        if (left_http(easy_)) {
+            return fail(not_http);
+        }
+        if (const auto objection = delivery_.objection(easy_, answer_.status)) {
+            return fail(*objection);
+        }
+        head_.expect();
+        answer_.body.clear();
+        return true;
+    }
+
+    // The response in.
+
+    static std::size_t on_header(char* data, std::size_t /*one*/, std::size_t size, void* self) {
+        const auto read = [&](transfer& it) {
+            return it.head_.read({data, size}, number_info(it.easy_, CURLINFO_RESPONSE_CODE)) ||
+                   it.fail({CURLE_FILESIZE_EXCEEDED, "the headers are longer than 256 KiB"});
+        };
+        return attempt_in(self, read) ? size : 0;
+    }
 
     static std::size_t on_write(char* data, std::size_t /*one*/, std::size_t size, void* self) {
-        // Given CURLOPT_HEADERDATA but no header callback, libcurl sends the headers here too, with
-        // the user's pointer in place of ours.
-        const void* first_word = nullptr;
-        std::memcpy(static_cast<void*>(&first_word), self, sizeof first_word);
-        return first_word != self ||
-                       attempt_in(self, [&](transfer& it) { return it.keep({data, size}); })
-                   ? size
-                   : 0;
+        return attempt_in(self, [&](transfer& it) { return it.keep({data, size}); }) ? size : 0;
     }
 
-    [[nodiscard]] bool goes_to_file() const noexcept {
-        return file_ && status_of(easy_) / 100 == 2;
-    }
+    [[nodiscard]] bool goes_to_file() const noexcept { return file_ && answer_.status / 100 == 2; }
 
     bool check_file(std::error_code error) {
         return !error ||
-               fail(CURLE_WRITE_ERROR, "cannot write request.download: " + error.message());
+               fail({CURLE_WRITE_ERROR, "cannot write request.download: " + error.message()});
     }
 
     bool keep(std::string_view bytes) {
@@ -139,13 +148,11 @@ private:
             body.append(bytes.substr(0, longest_error_page - body.size()));
             return true;
         }
-        curl_off_t announced = 0;
-        if (body.empty()) {
-            curl_easy_getinfo(easy_, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &announced);
-        }
+        const curl_off_t announced =
+            body.empty() ? info<curl_off_t>(easy_, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T) : 0;
         if (std::cmp_greater(announced, request_.max_body) ||
             bytes.size() > request_.max_body - body.size()) {
-            return fail(CURLE_FILESIZE_EXCEEDED, "the body is longer than request.max_body");
+            return fail({CURLE_FILESIZE_EXCEEDED, "the body is longer than request.max_body"});
         }
         if (announced > 0) {
             body.reserve(static_cast<std::size_t>(announced));
@@ -191,19 +198,19 @@ private:
         std::streamsize got = 0;
         const bool read = attempt_in(self, [&](transfer& it) {
             if (it.upload_ == nullptr) { // A user's own callback could not be rewound.
-                return it.fail(CURLE_READ_ERROR,
-                               "give the body as CURLOPT_POSTFIELDS, request.put or request.post");
+                return it.fail(
+                    {CURLE_READ_ERROR,
+                     "give the body as CURLOPT_POSTFIELDS, request.put or request.post"});
             }
             const auto wanted = static_cast<std::streamsize>(
                 std::min(static_cast<curl_off_t>(size * count), it.unread_));
             got = it.upload_->rdbuf()->sgetn(buffer, wanted);
             it.unread_ -= got;
-            return got == wanted || it.fail(CURLE_READ_ERROR, "the upload's stream ended early");
+            return got == wanted || it.fail({CURLE_READ_ERROR, "the upload's stream ended early"});
         });
         return read ? static_cast<std::size_t>(got) : CURL_READFUNC_ABORT;
     }
 
-    [[maybe_unused]] const void* self_ = this; // First, for `on_write` to recognize.
     CURL* easy_;
     const curl::request& request_;
     std::istream* upload_;
@@ -212,6 +219,7 @@ private:
     delivery delivery_;
     std::optional<staged_file> file_;
     curl::response answer_;
+    head_reader head_{answer_};
 };
 
 } // namespace again::inline AGAIN_ABI::detail
