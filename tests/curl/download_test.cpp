@@ -101,3 +101,61 @@ TEST_CASE_METHOD(old_file,
     CHECK(files_in(folder) == 1);
     CHECK(contents(path) == "new");
 }
+
+TEST_CASE_METHOD(old_file, "what is not the whole file leaves the old one alone") {
+    const play chunked{"HTTP/1.1 200 X\r\nTransfer-Encoding: chunked\r\n\r\n3\r\nnew\r\n0\r\n\r\n"};
+    const play tail = reply(206, "w", "Content-Range: bytes 2-2/3\r\n");
+    struct row {
+        play answer;
+        std::function<void(exchange&)> prepare = [](exchange&) {};
+    };
+    const std::vector<row> rows{
+        {tail},
+        {tail, [](exchange& test) { test.set(CURLOPT_RANGE, "2-"); }},
+        {tail, [](exchange& test) { test.set(CURLOPT_RESUME_FROM, 2L); }},
+        {reply(200, "w", "Content-Range: bytes 2-2/3\r\n"),
+         [](exchange& test) { test.set(CURLOPT_RESUME_FROM, 2L); }},
+        {reply(200, "new"), [](exchange& test) { test.set(CURLOPT_RESUME_FROM, 3L); }},
+        {reply(206, "ne", "Content-Range: bytes 0-1/3\r\n")},
+        {reply(206, "new")},
+        {reply(202, "not ready")},
+        {reply(204)},
+        {reply(205)},
+        {reply(200), [](exchange& test) { test.set(CURLOPT_NOBODY, 1L); }},
+        {chunked,
+         [](exchange& test) { test.set(CURLOPT_NOBODY, 1L).set(CURLOPT_CUSTOMREQUEST, "GET"); }},
+        {cut_short(reply(200, "new")),
+         [](exchange& test) { test.set(CURLOPT_IGNORE_CONTENT_LENGTH, 1L); }},
+        {reply(200, "new", "Last-Modified: Sun, 06 Nov 1994 08:49:37 GMT\r\n"),
+         [](exchange& test) {
+             test.set(CURLOPT_TIMECONDITION, CURL_TIMECOND_IFMODSINCE)
+                 .set(CURLOPT_TIMEVALUE, 1'700'000'000L);
+         }},
+        {{"HTTP/1.1 200 OK\r\nETag: \"v7\"\r\n", play::then::close}},
+        {{"HTTP/1.1 200 OK\r\n\r\nne", play::then::close}},
+    };
+    for (const row& each : rows) {
+        INFO("row " << &each - rows.data());
+        exchange test{{each.answer}};
+        each.prepare(test);
+        CHECK_FALSE(test.call({.download = path}).ok());
+        CHECK(contents(path) == "old");
+        CHECK(files_in(folder) == 1);
+    }
+}
+
+TEST_CASE_METHOD(old_file, "whatever the server says is whole replaces it, even if empty") {
+    const std::string chunked = "HTTP/1.1 200 X\r\nTransfer-Encoding: chunked\r\n\r\n";
+    const std::vector<std::pair<play, std::string>> rows{
+        {reply(206, "all", "Content-Range: bytes 0-2/3\r\n"), "all"},
+        {reply(200), ""},
+        {{chunked + "3\r\nnew\r\n0\r\n\r\n"}, "new"},
+        {{chunked + "0\r\n\r\n"}, ""}};
+    for (const auto& [answer, body] : rows) {
+        CHECK(exchange{{answer}}.call({.download = path}).ok());
+        CHECK(contents(path) == body);
+    }
+    exchange unmarked{{{"HTTP/1.0 200 OK\r\n\r\nfirst", play::then::close}}};
+    CHECK(unmarked.call({.download = folder.path / "other"}).ok());
+    CHECK(contents(folder.path / "other") == "first");
+}

@@ -6,6 +6,7 @@
 #include <again/curl/head.hpp>
 #include <again/curl/message.hpp>
 #include <again/curl/staged_file.hpp>
+#include <again/curl/wholeness.hpp>
 
 #include <algorithm>
 #include <cstdio>
@@ -70,8 +71,11 @@ public:
             fail({CURLE_BAD_FUNCTION_ARGUMENT, "nothing was sent: CURLOPT_CONNECT_ONLY is set"});
         } else if (!head_.whole()) {
             fail({CURLE_PARTIAL_FILE, "the response ended inside its headers"});
+        } else if (answer_.status / 100 == 2 && is_shorter_than_stated(easy_, answer_)) {
+            fail({CURLE_PARTIAL_FILE, "the body is shorter than its Content-Length"});
         } else if (goes_to_file()) {
-            check_file(file_->commit());
+            const auto unfit = unfit_for_file(easy_, answer_, file_->replaces());
+            unfit ? fail(*unfit) : check_file(file_->commit());
         }
         answer_.verdict = delivery_.judge(easy_, answer_, request_.rules);
         return std::move(answer_);
@@ -109,6 +113,10 @@ private:
     bool begin_send() {
         if (left_http(easy_)) {
             return fail(not_http);
+        }
+        if (file_ && is_bodiless(easy_, 0)) {
+            return fail(
+                {CURLE_BAD_FUNCTION_ARGUMENT, "a HEAD request has no body for request.download"});
         }
         if (const auto objection = delivery_.objection(easy_, answer_.status)) {
             return fail(*objection);
