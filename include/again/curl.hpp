@@ -16,8 +16,8 @@
 namespace again::inline AGAIN_ABI::curl {
 
 /// Borrows an easy handle, and keeps its connections open between attempts and calls. It replaces
-/// the handle's write, header, read, seek and pre-request callbacks; every other setting stays
-/// yours. Like the handle, it is for one thread at a time.
+/// the handle's write, header, read, seek and pre-request callbacks and its error buffer; every
+/// other setting stays yours. Like the handle, it is for one thread at a time.
 class client {
 public:
     explicit client(CURL* easy) : easy_{easy}, multi_{curl_multi_init(), curl_multi_cleanup} {

@@ -38,7 +38,7 @@ struct request {
 /// One attempt's result.
 struct response {
     CURLcode code = CURLE_OK; ///< unless this is `CURLE_OK`, the body is incomplete
-    std::string error{};      ///< says why, and holds no URL
+    std::string error{};      ///< says why; it may name a host, but holds no URL
     int status = 0;           ///< 0 if no response came
     std::vector<std::pair<std::string, std::string>> headers{};
     std::string body{};

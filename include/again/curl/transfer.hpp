@@ -9,6 +9,7 @@
 #include <again/curl/wholeness.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <optional>
 #include <string>
@@ -40,6 +41,7 @@ public:
                                       CURLOPT_SEEKDATA, CURLOPT_PREREQDATA}) {
             curl_easy_setopt(easy_, data, this);
         }
+        curl_easy_setopt(easy_, CURLOPT_ERRORBUFFER, details_.data());
         // Otherwise headers or chunk sizes would be taken for part of the body.
         curl_easy_setopt(easy_, CURLOPT_HEADER, 0L);
         curl_easy_setopt(easy_, CURLOPT_HTTP_TRANSFER_DECODING, 1L);
@@ -49,10 +51,11 @@ public:
     transfer& operator=(const transfer&) = delete;
 
     ~transfer() {
-        for (const CURLoption callback :
-             {CURLOPT_WRITEFUNCTION, CURLOPT_HEADERFUNCTION, CURLOPT_HEADERDATA,
-              CURLOPT_READFUNCTION, CURLOPT_SEEKFUNCTION, CURLOPT_PREREQFUNCTION}) {
-            curl_easy_setopt(easy_, callback, nullptr);
+        for (const CURLoption ours :
+             {CURLOPT_ERRORBUFFER, CURLOPT_WRITEFUNCTION, CURLOPT_HEADERFUNCTION,
+              CURLOPT_HEADERDATA, CURLOPT_READFUNCTION, CURLOPT_SEEKFUNCTION,
+              CURLOPT_PREREQFUNCTION}) {
+            curl_easy_setopt(easy_, ours, nullptr);
         }
         curl_easy_setopt(easy_, CURLOPT_WRITEDATA, stdout);
         curl_easy_setopt(easy_, CURLOPT_READDATA, stdin);
@@ -66,7 +69,7 @@ public:
         if (code != CURLE_OK && code != CURLE_URL_MALFORMAT && left_http(easy_)) {
             fail(not_http);
         } else if (code != CURLE_OK) {
-            fail({code, curl_easy_strerror(code)});
+            fail({code, details_[0] != 0 ? details_.data() : curl_easy_strerror(code)});
         } else if (!head_.whole() && number_info(easy_, CURLINFO_REQUEST_SIZE) == 0) {
             fail({CURLE_BAD_FUNCTION_ARGUMENT, "nothing was sent: CURLOPT_CONNECT_ONLY is set"});
         } else if (!head_.whole()) {
@@ -228,6 +231,7 @@ private:
     std::optional<staged_file> file_;
     curl::response answer_;
     head_reader head_{answer_};
+    std::array<char, CURL_ERROR_SIZE> details_{};
 };
 
 } // namespace again::inline AGAIN_ABI::detail
