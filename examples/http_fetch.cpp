@@ -81,10 +81,7 @@ void configure(CURL* easy, const arguments& given) {
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, given.headers.get());
     curl_easy_setopt(easy, CURLOPT_FOLLOWLOCATION, given.follow ? 1L : 0L);
     curl_easy_setopt(easy, CURLOPT_MAXREDIRS, 50L);
-    // A large download may take any time, so the limits are on silence.
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, 30L);
-    curl_easy_setopt(easy, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl_easy_setopt(easy, CURLOPT_LOW_SPEED_TIME, 300L);
     if (given.body) {
         curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE,
                          static_cast<curl_off_t>(given.body->size()));
@@ -116,9 +113,9 @@ int main(int argc, char** argv) try {
 
     // A device or pipe, such as /dev/null, cannot be replaced: it is written like standard output.
     const bool to_device = std::filesystem::is_other(given.output);
-    const auto result =
-        http.perform({.download = to_device ? "" : given.output}, again::full_jitter{100ms, 20s},
-                     {.observer = again::logger{"http_fetch", describe}});
+    const auto result = http.perform(
+        {.download = to_device ? "" : given.output, .stall_timeout = 5min},
+        again::full_jitter{100ms, 20s}, {.observer = again::logger{"http_fetch", describe}});
 
     std::ofstream device{to_device ? given.output : ""};
     std::ostream& out = to_device ? device : std::cout;

@@ -5,6 +5,8 @@
 
 #include <again/curl.hpp>
 
+#include <algorithm>
+
 TEST_CASE("calls get through nginx's rate limit") {
     const nginx server{20, 1};
     const easy_handle easy = handle_for(server.url());
@@ -57,4 +59,53 @@ TEST_CASE("a missing or rejected client certificate is permanent") {
         again::curl::client{easy.get()}.perform({}, again::fixed{1ms}, {.max_attempts = 50});
     INFO(result.last().error);
     CHECK(result.reason() == stop_reason::permanent_failure);
+}
+
+namespace {
+
+/// A client of nginx over HTTP/2. /note answers with its connection's number, and logs each
+/// request.
+struct over_http2 {
+    explicit over_http2(const std::string& extra = "")
+        : server{1000, 100, true,
+                 extra + "location = /note { access_log notes; return 200 $connection; }"} {
+        curl_easy_setopt(easy.get(), CURLOPT_CAINFO, (server.folder() / "cert").c_str());
+    }
+
+    nginx server;
+    easy_handle easy = handle_for(server.url("https") + "note");
+    again::curl::client client{easy.get()};
+};
+
+} // namespace
+
+TEST_CASE("after a timeout, the next attempt does not reuse a silent HTTP/2 connection") {
+    const std::unique_ptr<CURLSH, decltype(&curl_share_cleanup)> share{curl_share_init(),
+                                                                       curl_share_cleanup};
+    over_http2 test;
+    if (GENERATE(false, true)) {
+        curl_share_setopt(share.get(), CURLSHOPT_SHARE, CURL_LOCK_DATA_CONNECT);
+        curl_easy_setopt(test.easy.get(), CURLOPT_SHARE, share.get());
+    }
+    const std::string first = test.client.send({}, {}).body;
+    CHECK(again::detail::number_info(test.easy.get(), CURLINFO_HTTP_VERSION) ==
+          CURL_HTTP_VERSION_2_0);
+    CHECK(test.client.send({}, {}).body == first);
+
+    test.server.process().signal(SIGSTOP);
+    CHECK(test.client.send({}, {.remaining = 100ms}).verdict == verdict::timed_out());
+    test.server.process().signal(SIGCONT);
+    const again::curl::response next = test.client.send({}, {});
+    CHECK(next.verdict.is_success());
+    CHECK(next.body != first);
+}
+
+TEST_CASE("HTTP/2 POSTs are each done once while nginx retires its connections") {
+    over_http2 test{"keepalive_requests 2;"};
+    curl_easy_setopt(test.easy.get(), CURLOPT_POSTFIELDS, "amount=5");
+    for (int call = 0; call < 9; ++call) {
+        CHECK(test.client.perform({}, again::fixed{0s}).ok());
+    }
+    eventually(
+        [&] { return std::ranges::count(contents(test.server.folder() / "notes"), '\n') == 9; });
 }

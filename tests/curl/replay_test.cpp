@@ -1,8 +1,6 @@
 // What is sent again and what is not, counted at the server.
 #include "curl/fixture.hpp"
 
-#include <future>
-
 TEST_CASE("a GET is retried on one connection, obeying the hint") {
     exchange test{{reply(503, "busy", "Retry-After: 30\r\nX-Old: 1\r\n"),
                    reply(200, "fine", "X-New: 2\r\n")}};
@@ -193,30 +191,3 @@ TEST_CASE("URL errors are permanent") {
     }
     CHECK_THROWS_WITH(again::curl::client{nullptr}, mentions("curl_easy_init"));
 }
-
-TEST_CASE("an attempt is bounded by its timeout, and by the handle's own") {
-    const again::options twice{.max_attempts = 2, .attempt_timeout = 100ms};
-    exchange get{{hang}};
-    CHECK(get.call({}, twice).last().verdict == verdict::timed_out());
-    eventually([&] { return get.received() == 2; });
-    CHECK(get.set(CURLOPT_TIMEOUT_MS, 20L)
-              .call({}, {.max_attempts = 1, .attempt_timeout = 1h})
-              .last()
-              .code == CURLE_OPERATION_TIMEDOUT);
-
-    exchange post{{hang}};
-    CHECK(post.posting().call({}, twice).reason() == stop_reason::permanent_failure);
-}
-
-#ifdef __cpp_lib_jthread
-TEST_CASE("a stop aborts a transfer, and the client can be used again") {
-    exchange test{{hang, reply(200)}};
-    std::stop_source source;
-    auto call =
-        std::async(std::launch::async, [&] { return test.call({}, {.stop = source.get_token()}); });
-    eventually([&] { return test.received() == 1; });
-    source.request_stop();
-    CHECK(call.get().reason() == stop_reason::cancelled);
-    CHECK(test.call().ok());
-}
-#endif

@@ -7,9 +7,9 @@
 
 class nginx {
 public:
-    /// Serves `folder()`, starting with a small index page. With `tls`, its certificate is
-    /// self-signed.
-    nginx(int per_second, int burst, bool tls = false) {
+    /// Serves `folder()`, starting with a small index page. With `tls` it also speaks HTTP/2, and
+    /// its certificate is self-signed. `extra` is more configuration for the server.
+    nginx(int per_second, int burst, bool tls = false, const std::string& extra = "") {
         const std::string root = folder();
         std::ofstream{root + "/index.html"} << "hello";
         std::ofstream config{root + "/nginx.conf"};
@@ -22,8 +22,8 @@ public:
         config << "limit_req_zone $server_port zone=all:1m rate=" << per_second
                << "r/s; limit_req_status 429;\n"
                << "server { listen 127.0.0.1:" << socket_.port
-               << (tls ? " ssl; ssl_certificate cert; ssl_certificate_key key" : "") << ";\n"
-               << "location = / { limit_req zone=all burst=" << burst
+               << (tls ? " ssl http2; ssl_certificate cert; ssl_certificate_key key" : "") << ";\n"
+               << extra << "location = / { limit_req zone=all burst=" << burst
                << " nodelay; try_files /index.html =404; } } }\n";
         config.close();
         if (tls) {
@@ -41,6 +41,7 @@ public:
     [[nodiscard]] std::string url(const std::string& scheme = "http") const {
         return socket_.url(scheme);
     }
+    [[nodiscard]] const child& process() const { return *process_; }
     [[nodiscard]] const std::filesystem::path& folder() const { return folder_.path; }
 
 private:

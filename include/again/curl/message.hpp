@@ -15,8 +15,8 @@
 #include <utility>
 #include <vector>
 
-static_assert(LIBCURL_VERSION_NUM >= 0x075400,
-              "again: <again/curl.hpp> needs libcurl 7.84 or later");
+static_assert(LIBCURL_VERSION_NUM >= 0x075700,
+              "again: <again/curl.hpp> needs libcurl 7.87 or later");
 
 namespace again::inline AGAIN_ABI::curl {
 
@@ -33,6 +33,9 @@ struct request {
     /// In bytes. A longer body in memory is a permanent failure.
     std::size_t max_body = std::size_t{256} << 20;
     http::rules rules{};
+    /// An attempt times out once no byte has moved for this long. A model may think in silence for
+    /// several minutes.
+    duration stall_timeout = std::chrono::minutes{10};
 };
 
 /// One attempt's result.

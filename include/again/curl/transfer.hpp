@@ -68,6 +68,8 @@ public:
     curl::response finish(CURLcode code) && {
         if (code != CURLE_OK && code != CURLE_URL_MALFORMAT && left_http(easy_)) {
             fail(not_http);
+        } else if (code == CURLE_OPERATION_TIMEDOUT) { // Ours leave no details, or older ones.
+            fail({code, curl_easy_strerror(code)});
         } else if (code != CURLE_OK) {
             fail({code, details_[0] != 0 ? details_.data() : curl_easy_strerror(code)});
         } else if (!head_.whole() && number_info(easy_, CURLINFO_REQUEST_SIZE) == 0) {
