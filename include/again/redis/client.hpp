@@ -17,6 +17,8 @@ struct reply {
     /// Empty on success. Otherwise the server's error as it came (such as "NOSCRIPT ..."), or what
     /// went wrong on the way.
     std::string error{};
+    /// With an error: the command was sent but its reply never came.
+    bool may_have_run = false;
 };
 
 /// Implement this to bring your own client, for TLS, Sentinel or Cluster.

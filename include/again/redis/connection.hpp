@@ -3,26 +3,23 @@
 
 #include <again/core/duration.hpp>
 #include <again/redis/client.hpp>
+#include <again/redis/link.hpp>
+#include <again/redis/process.hpp>
 
-#include <fcntl.h>
-#include <hiredis/hiredis.h>
-#include <poll.h>
-#include <pthread.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
-#include <cerrno>
-#include <memory>
+#include <chrono>
 #include <mutex>
+#include <optional>
 #include <string>
-#include <system_error>
 #include <utility>
 #include <vector>
 
 namespace again::inline AGAIN_ABI::redis {
 
 /// Connects when first used, and again after any failure. Threads may share it: each command in
-/// flight has a socket of its own, so a slow one delays no other.
+/// flight has a socket of its own, so a slow one delays no other. While Redis does not answer,
+/// commands fail at once.
 class connection final : public client {
 public:
     struct settings {
@@ -45,130 +42,113 @@ public:
     }
 
     reply command(std::span<const std::string_view> arguments) override {
-        const uninterrupted scope;
-        context link = take_idle();
-        if (!link) {
-            if (std::string error = connect(link); !error.empty()) {
-                return {.error = std::move(error)};
-            }
-        }
-        reply answer = exchange(link, arguments);
-        if (link) {
-            const std::scoped_lock lock{mutex_};
-            idle_.push_back(std::move(link));
-        }
-        return answer;
+        const detail::uninterrupted scope;
+        reply answer = send(arguments);
+        // A replica did not run it, and after a failover the name may lead elsewhere.
+        return is_from_replica(answer) ? send(arguments) : answer;
     }
 
 private:
-    template <auto Free>
-    struct deleter {
-        void operator()(auto* pointer) const noexcept { Free(pointer); }
-    };
-    using context = std::unique_ptr<redisContext, deleter<redisFree>>;
+    using link = detail::redis_link;
+    using words = std::vector<std::string_view>;
 
-    /// Puts off `pthread_cancel`, which would abort the process inside a guard's `release`.
-    struct uninterrupted {
-        uninterrupted() noexcept { ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before); }
-        uninterrupted(const uninterrupted&) = delete;
-        uninterrupted& operator=(const uninterrupted&) = delete;
-        ~uninterrupted() { ::pthread_setcancelstate(before, &before); }
-        int before = 0;
-    };
+    /// While Redis is silent, one caller tries a new connection after this many timeouts' time, in
+    /// case the silent one will never speak again.
+    static constexpr int timeouts_between_probes = 5;
 
-    /// A command cannot be sent again, so a socket is checked first: an idle one that is readable
-    /// has been closed by the server. A forked child must not use its parent's.
-    context take_idle() {
+    /// Redis 6 puts the word inside a script's error.
+    static bool is_from_replica(const reply& answer) noexcept {
+        return answer.error.find("READONLY") != std::string::npos ||
+               answer.error.starts_with("MASTERDOWN");
+    }
+
+    reply send(std::span<const std::string_view> arguments) {
         std::unique_lock lock{mutex_};
         if (const pid_t self = ::getpid(); std::exchange(owner_, self) != self) {
-            idle_.clear();
+            idle_.clear(); // They are the parent's.
+            silent_.reset();
         }
-        while (!idle_.empty()) {
-            context link = std::move(idle_.back());
-            idle_.pop_back();
-            if (pollfd state{link->fd, POLLIN, 0}; ::poll(&state, 1, 0) == 0) {
-                return link;
-            }
+        if (silent_ && silent_->has_news()) {
+            silent_.reset();
         }
-        return nullptr;
+        const bool probing = silent_.has_value();
+        if (probing && !takes_probe()) {
+            return {.error =
+                        "not sent, since an earlier command timed out and is still unanswered"};
+        }
+        std::optional<link> used = take_idle();
+        lock.unlock();
+
+        // A command cannot be sent again, so an idle socket is checked first.
+        const bool fresh = !used || used->has_news();
+        reply answer = fresh ? connect(used, probing) : reply{};
+        const bool connected = answer.error.empty();
+        if (connected) {
+            answer = used->exchange(arguments, settings_.timeout);
+        }
+
+        lock.lock();
+        silent_ = fresh && used->timed_out() ? std::exchange(used, {}) : std::nullopt;
+        if (!connected || !used || used->broken() || is_from_replica(answer)) {
+            idle_.clear(); // The others lead the same way.
+            next_probe_ = probe_time();
+        } else {
+            idle_.push_back(std::move(*used));
+        }
+        return answer;
     }
 
-    /// Returns an error, or nothing.
-    std::string connect(context& link) const {
-        // hiredis rejects very long timeouts, and takes zero for none.
-        const auto micros = std::chrono::ceil<std::chrono::microseconds>(
-                                detail::shorter(settings_.timeout, std::chrono::hours{24}))
-                                .count();
-        const timeval timeout{static_cast<time_t>(micros / 1'000'000),
-                              static_cast<suseconds_t>(micros % 1'000'000)};
-        link.reset(settings_.socket.empty()
-                       ? redisConnectWithTimeout(settings_.host.c_str(), settings_.port, timeout)
-                       : redisConnectUnixWithTimeout(settings_.socket.c_str(), timeout));
-        if (!link || link->err != 0 || redisSetTimeout(link.get(), timeout) != REDIS_OK) {
-            return std::string{"cannot connect: "} + (link ? link->errstr : "out of memory");
-        }
-        ::fcntl(link->fd, F_SETFD, FD_CLOEXEC);
+    [[nodiscard]] time_point probe_time() const noexcept {
+        return detail::add(std::chrono::steady_clock::now(),
+                           duration{settings_.timeout * double{timeouts_between_probes}});
+    }
 
-        using words = std::vector<std::string_view>;
-        std::string error;
+    bool takes_probe() noexcept {
+        if (std::chrono::steady_clock::now() < next_probe_) {
+            return false;
+        }
+        next_probe_ = probe_time();
+        return true;
+    }
+
+    std::optional<link> take_idle() {
+        if (idle_.empty()) {
+            return std::nullopt;
+        }
+        std::optional taken{std::move(idle_.back())};
+        idle_.pop_back();
+        return taken;
+    }
+
+    /// A probe begins with a PING, so that no command that matters is left in doubt.
+    reply connect(std::optional<link>& made, bool probing) const {
+        made.emplace(settings_.socket.empty()
+                         ? redisConnectNonBlock(settings_.host.c_str(), settings_.port)
+                         : redisConnectUnixNonBlock(settings_.socket.c_str()));
+        std::string error = made->finish_connecting(settings_.timeout).error;
+        const auto say = [&](const words& command) {
+            error = error.empty() ? made->exchange(command, settings_.timeout).error : error;
+        };
         if (!settings_.username.empty()) {
-            error = exchange(link, words{"AUTH", settings_.username, settings_.password}).error;
+            say({"AUTH", settings_.username, settings_.password});
         } else if (!settings_.password.empty()) {
-            error = exchange(link, words{"AUTH", settings_.password}).error;
+            say({"AUTH", settings_.password});
         }
-        if (error.empty() && settings_.database != 0) {
-            error = exchange(link, words{"SELECT", std::to_string(settings_.database)}).error;
+        if (settings_.database != 0) {
+            say({"SELECT", std::to_string(settings_.database)});
         }
-        return error;
-    }
-
-    /// hiredis would write with no MSG_NOSIGNAL, so it only reads. `link` is reset if it breaks.
-    static reply exchange(context& link, std::span<const std::string_view> arguments) {
-        std::string request = '*' + std::to_string(arguments.size()) + "\r\n";
-        for (const std::string_view argument : arguments) {
-            request.append("$")
-                .append(std::to_string(argument.size()))
-                .append("\r\n")
-                .append(argument)
-                .append("\r\n");
+        if (probing && error.empty()) {
+            say({"PING"});
+            error = made->broken() ? error : ""; // Even a refusal is an answer.
         }
-        for (std::string_view rest = request; !rest.empty();) {
-            const ssize_t sent = ::send(link->fd, rest.data(), rest.size(), MSG_NOSIGNAL);
-            if (sent < 0 && errno != EINTR) {
-                return broken(link, std::generic_category().message(errno));
-            }
-            rest.remove_prefix(sent > 0 ? static_cast<std::size_t>(sent) : 0);
-        }
-        void* received = nullptr;
-        if (redisGetReply(link.get(), &received) != REDIS_OK) {
-            return broken(link, link->errstr);
-        }
-        const std::unique_ptr<redisReply, deleter<freeReplyObject>> raw{
-            static_cast<redisReply*>(received)};
-        reply answer;
-        if (raw->type == REDIS_REPLY_ERROR) {
-            answer.error.assign(raw->str, raw->len);
-        }
-        for (const redisReply* const element : std::span{raw->element, raw->elements}) {
-            answer.numbers.push_back(element->integer);
-        }
-        if (answer.error.starts_with(
-                "READONLY")) { // After a failover, the name may lead elsewhere.
-            link.reset();
-        }
-        return answer;
-    }
-
-    static reply broken(context& link, const std::string& cause) {
-        reply answer{.error = errno == EAGAIN ? "the command timed out"
-                                              : "the connection failed: " + cause};
-        link.reset();
-        return answer;
+        return {.error = error};
     }
 
     settings settings_;
-    std::mutex mutex_;
-    std::vector<context> idle_;
+    std::mutex& mutex_ = detail::fork_safe_mutex();
+    std::vector<link> idle_;
+    std::optional<link> silent_; // A new link that timed out. When it speaks, Redis is back.
+    time_point next_probe_;
     pid_t owner_ = 0;
 };
 
