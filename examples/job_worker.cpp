@@ -3,8 +3,8 @@
 // Build: c++ -std=c++20 -Iinclude job_worker.cpp -o job_worker -lhiredis -lfmt
 // Usage: job_worker [--socket PATH | --host H --port P] --job ID --max-attempts N [--lease SECONDS] -- COMMAND...
 //
-// It exits 0 if the job is done, by this worker or another. Give a lease (60 s by default) longer
-// than the command can take, or a second worker may start it while it still runs.
+// It exits 0 if the job is done, by this worker or another. The lease (60 s by default) is how soon
+// another worker takes over from one that has died.
 #include <again/fmt.hpp>
 #include <again/redis.hpp>
 #include <again/retry.hpp>

@@ -66,9 +66,9 @@ TEST_CASE_METHOD(
 }
 
 TEST_CASE_METHOD(with_redis, "failing to record a success neither loses nor repeats it") {
-    redis::ledger ledger{link, "job", {.on_error = [](std::string_view) {
-                             throw std::runtime_error{"the log is broken too"};
-                         }}};
+    redis::ledger ledger{link, "job", {.lease = 50ms, .on_error = [](std::string_view) {
+                                           throw std::runtime_error{"the log is broken too"};
+                                       }}};
     int runs = 0;
     const auto work = [&] {
         server.process().kill();

@@ -16,11 +16,17 @@ struct with_redis {
     }
 
     redis::error_observer note_errors() {
-        return [this](std::string_view error) { errors.emplace_back(error); };
+        return [this](std::string_view error) {
+            const std::scoped_lock lock{noting};
+            errors.emplace_back(error);
+        };
     }
+
+    std::string record() const { return server.text({"GET", "again:ledger:job"}); }
 
     redis_server server;
     redis::connection link{server.address()};
+    std::mutex noting;
     journal errors;
 };
 

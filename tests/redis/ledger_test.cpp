@@ -52,22 +52,6 @@ TEST_CASE_METHOD(with_redis, "a job that kills its workers runs only as often as
     }
 }
 
-TEST_CASE_METHOD(with_redis,
-                 "a stale token changes nothing, but a late one that nobody replaced counts") {
-    redis::ledger ledger{link, "job", {.lease = 1us}};
-    again::ticket first{.max_attempts = 5};
-    again::ticket second = first;
-    ledger.admit(first, {});
-    REQUIRE(ledger.admit(second, {}).what == again::admission::action::go);
-    const std::string before = server.text({"GET", "again:ledger:job"});
-    ledger.release(first, {fate::finished, ok}, {});
-    ledger.release(first, {fate::unsent}, {});
-    CHECK(server.text({"GET", "again:ledger:job"}) == before);
-    ledger.release(second, {fate::finished, ok}, {});
-    ledger.release(second, {fate::unsent}, {});
-    CHECK(server.text({"GET", "again:ledger:job"}).starts_with("1 done 2 "));
-}
-
 TEST_CASE_METHOD(with_redis, "a restart waits for the next allowed attempt") {
     redis::ledger ledger{link, "job"};
     SECTION("after a backoff") {
@@ -94,10 +78,10 @@ TEST_CASE_METHOD(
     scripted_guard closed{"g", log, {again::admission::stop()}};
     (void)again::try_retry(verdict::success, again::fixed{0s}, as_said,
                            {.guards = {&ledger, &closed}});
-    CHECK(server.text({"GET", "again:ledger:job"}).starts_with("1 open 0 "));
+    CHECK(record().starts_with("1 open 0 "));
     CHECK_THROWS(again::retry([]() -> verdict { throw std::logic_error{"bug"}; }, again::fixed{0s},
                               as_said, {.guards = {&ledger}}));
-    CHECK(server.text({"GET", "again:ledger:job"}).starts_with("1 open 1 "));
+    CHECK(record().starts_with("1 open 1 "));
     CHECK(call(ledger, {verdict::fail()}).attempts() == 1);
     const auto later = call(ledger, {ok});
     CHECK(later.reason() == stop_reason::permanent_failure);

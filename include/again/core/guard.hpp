@@ -51,11 +51,12 @@ struct admission {
 
 /// One attempt's dealings with one guard. It keeps its address from the first `admit` to `release`.
 struct ticket {
-    int attempt = 1;                           ///< above 1 for retries and hedges
-    int max_attempts = 1;                      ///< the call's option of that name
-    double cost = 1;                           ///< likewise
-    nanoseconds max_hint = nanoseconds::max(); ///< likewise
-    time_point deadline = time_point::max();   ///< when the call's time runs out
+    int attempt = 1;                                  ///< above 1 for retries and hedges
+    int max_attempts = 1;                             ///< the call's option of that name
+    double cost = 1;                                  ///< likewise
+    nanoseconds max_hint = nanoseconds::max();        ///< likewise
+    nanoseconds attempt_timeout = nanoseconds::max(); ///< likewise
+    time_point deadline = time_point::max();          ///< when the call's time runs out
     time_point since{};            ///< when this attempt first asked any guard: its queue order
     again::waker* waker = nullptr; ///< null for a caller that polls
 

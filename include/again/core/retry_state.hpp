@@ -225,6 +225,7 @@ private:
                            .max_attempts = options_->max_attempts,
                            .cost = options_->cost,
                            .max_hint = options_->max_hint,
+                           .attempt_timeout = options_->attempt_timeout,
                            .deadline = end_};
         const admission answer = holder.acquire(options_->guards, fresh, options_->clock, time);
         admitted_ = time;

@@ -5,7 +5,10 @@
 
 #include <pthread.h>
 
+#include <csignal>
 #include <mutex>
+#include <thread>
+#include <utility>
 
 namespace again::inline AGAIN_ABI::detail {
 
@@ -25,5 +28,20 @@ struct uninterrupted {
     ~uninterrupted() { ::pthread_setcancelstate(before, &before); }
     int before = 0;
 };
+
+/// A thread that takes none of the process's signals.
+template <class Work>
+std::thread quiet_thread(Work work) {
+    struct blocked_signals {
+        blocked_signals() noexcept {
+            sigset_t all;
+            sigfillset(&all);
+            ::pthread_sigmask(SIG_SETMASK, &all, &before);
+        }
+        ~blocked_signals() { ::pthread_sigmask(SIG_SETMASK, &before, nullptr); }
+        sigset_t before{};
+    } inherited;
+    return std::thread{std::move(work)};
+}
 
 } // namespace again::inline AGAIN_ABI::detail

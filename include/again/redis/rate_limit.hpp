@@ -87,16 +87,16 @@ public:
             record_.run(caller.since < now && caller.note == 0 ? "rejoin" : "join", span(caller),
                         caller.note, detail::stored_micros(caller.max_hint),
                         detail::stored_micros(detail::until(caller.deadline, now)));
-        caller.note = answer ? answer->token : 0;
-        if (!answer) {
+        caller.note = answer.number;
+        if (answer.failed()) {
             return on_failure_ == on_failure::allow ? admission::go() : admission::stop();
         }
-        if (answer->code != booked) {
-            return admission::stop(answer->code == held_too_long ? stop_reason::hint_too_long
-                                                                 : stop_reason::out_of_time,
-                                   answer->wait);
+        if (answer.code != booked) {
+            return admission::stop(answer.code == held_too_long ? stop_reason::hint_too_long
+                                                                : stop_reason::out_of_time,
+                                   answer.wait);
         }
-        caller.noted_at = answer->wait.count() == 0 ? sent : detail::add(now, answer->wait);
+        caller.noted_at = answer.wait.count() == 0 ? sent : detail::add(now, answer.wait);
         return caller.noted_at == sent ? admission::go() : admission::wait_until(caller.noted_at);
     }
 

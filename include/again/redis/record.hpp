@@ -9,7 +9,6 @@
 #include <atomic>
 #include <cstdint>
 #include <cstdio>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -43,18 +42,23 @@ class record {
 public:
     /// A script answers with a code and two numbers.
     struct answer {
+        static constexpr std::int64_t not_run = -1;
+        static constexpr std::int64_t in_doubt = -2;
+
+        [[nodiscard]] bool failed() const noexcept { return code < 0; }
+
         std::int64_t code;
-        nanoseconds wait;
-        std::uint64_t token;
+        nanoseconds wait{};
+        std::uint64_t number = 0;
     };
 
     record(redis::client& client, const script& code, std::string key,
            redis::error_observer observer)
         : client_{client}, script_{code}, key_{std::move(key)}, observer_{std::move(observer)} {}
 
-    /// Nothing if it failed, which has then been reported.
+    /// A failure has been reported.
     template <class... Numbers>
-    std::optional<answer> run(std::string_view action, Numbers... numbers) {
+    answer run(std::string_view action, Numbers... numbers) {
         const std::array<std::string, sizeof...(numbers)> texts{std::to_string(numbers)...};
         std::array<std::string_view, 5 + sizeof...(numbers)> arguments{"EVALSHA", script_.sha1, "1",
                                                                        key_, action};
@@ -69,11 +73,22 @@ public:
         }
         if (!got.error.empty() || got.numbers.size() != 3) {
             report(got.error.empty() ? "the reply is not three integers" : got.error);
-            return std::nullopt;
+            return {got.may_have_run ? answer::in_doubt : answer::not_run};
         }
         failing_ = false;
         return answer{got.numbers[0], saturate(std::chrono::microseconds{got.numbers[1]}),
                       static_cast<std::uint64_t>(got.numbers[2])};
+    }
+
+    void report(std::string error) {
+        for (char& letter : error) {
+            letter = letter >= ' ' && letter <= '~' ? letter : '?';
+        }
+        if (observer_) {
+            notify(observer_, error);
+        } else if (!failing_.exchange(true)) {
+            std::fprintf(stderr, "again: Redis: %s\n", error.c_str());
+        }
     }
 
 private:
@@ -87,17 +102,6 @@ private:
 #else
         return client_.command(arguments);
 #endif
-    }
-
-    void report(std::string error) {
-        for (char& letter : error) {
-            letter = letter >= ' ' && letter <= '~' ? letter : '?';
-        }
-        if (observer_) {
-            notify(observer_, error);
-        } else if (!failing_.exchange(true)) {
-            std::fprintf(stderr, "again: Redis: %s\n", error.c_str());
-        }
     }
 
     redis::client& client_;
