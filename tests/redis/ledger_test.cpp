@@ -123,3 +123,24 @@ TEST_CASE_METHOD(with_redis, "job keys are bytes") {
     CHECK_THROWS_WITH(redis::ledger(link, "a", {.lease = 0s}), mentions("lease"));
     CHECK_THROWS_WITH(redis::ledger(link, "a", {.ttl = -1s}), mentions("ttl"));
 }
+
+TEST_CASE_METHOD(with_redis, "the count and the backoff continue from the stored count") {
+    redis::ledger ledger{link, "job"};
+    const auto first_delay = [&](const std::string& made, const again::any_backoff& backoff) {
+        server.text({"SET", "again:ledger:job", "1 open " + made + " 1 0 0"});
+        again::retry_state state{backoff, {.max_attempts = again::unlimited, .guards = {&ledger}}};
+        again::permit holder;
+        REQUIRE(state.admit(holder).is_go());
+        return state.report(holder, verdict::retry()).delay;
+    };
+    CHECK(first_delay("5", again::exponential{50ms, 1min}) == 1600ms);
+    CHECK(first_delay("2000000000", again::linear{1ns, 1min}) == 2'000'000'001ns);
+    CHECK(first_delay("3", [](const again::backoff_context& context) {
+              return context.previous + 1s;
+          }) == 4s);
+
+    server.text({"SET", "again:ledger:job", "1 open 4 1 0 0"});
+    const auto last = call(ledger, {verdict::retry()}, {.time_limit = 1min}, 1h);
+    CHECK(last.reason() == stop_reason::attempts_exhausted);
+    CHECK(last.attempts() == 1);
+}

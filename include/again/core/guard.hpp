@@ -51,7 +51,10 @@ struct admission {
 
 /// One attempt's dealings with one guard. It keeps its address from the first `admit` to `release`.
 struct ticket {
-    int attempt = 1;                                  ///< above 1 for retries and hedges
+    /// Above 1 for retries and hedges. A guard that knows of attempts made by earlier calls may
+    /// raise it as it says go; the count towards `max_attempts` and the backoff then continue from
+    /// there.
+    int attempt = 1;
     int max_attempts = 1;                             ///< the call's option of that name
     double cost = 1;                                  ///< likewise
     nanoseconds max_hint = nanoseconds::max();        ///< likewise

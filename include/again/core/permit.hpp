@@ -99,6 +99,15 @@ private:
         return admission::go();
     }
 
+    /// The highest number that any guard gave the attempt.
+    [[nodiscard]] int attempt() noexcept {
+        int highest = 0;
+        for (std::size_t age = 0; age < held_; ++age) {
+            highest = place(age).ticket.attempt > highest ? place(age).ticket.attempt : highest;
+        }
+        return highest;
+    }
+
     admission ask(holding& asked, time_point& now) const {
         const admission answer = asked.owner->admit(asked.ticket, now);
         if (asked.owner->blocks()) {

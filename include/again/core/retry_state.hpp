@@ -151,7 +151,7 @@ public:
         delay_ = waited_ = previous_backoff_ = {};
         hint_ = no_hint;
         latest_ = verdict::success();
-        attempts_ = backoffs_ = 0;
+        attempts_ = others_ = backoffs_ = 0;
         queued_ = copy_failed_ = false;
         reason_.reset();
     }
@@ -169,6 +169,8 @@ private:
     static constexpr std::chrono::milliseconds poll_interval{10};
     /// Clients given the same hint return spread over this fraction of it: a fifth.
     static constexpr int hint_spread_divisor = 5;
+    /// Enough for any policy that grows from its last delay to reach its cap.
+    static constexpr int replayed_delays = 64;
     static constexpr nanoseconds no_hint{-1};
 
     template <class Policy>
@@ -190,7 +192,7 @@ private:
     }
 
     [[nodiscard]] bool out_of_attempts() const noexcept {
-        return attempts_ >= options_->max_attempts;
+        return attempts_ >= options_->max_attempts - others_;
     }
 
     // Before an attempt.
@@ -235,7 +237,22 @@ private:
             holder.release({again::report::fate::unsent}, time);
             return admission::stop(stopped ? stop_reason::cancelled : stop_reason::out_of_time);
         }
+        if (answer.what == admission::action::go) {
+            count_others(holder.attempt() - 1 - attempts_);
+        }
         return answer;
+    }
+
+    /// Other calls have made this many attempts at the same job. The policy is taken through the
+    /// last few of their delays, since its next may depend on them.
+    void count_others(int others) {
+        if (const int skipped = others - others_ - replayed_delays; skipped > 0) {
+            backoffs_ += skipped;
+            others_ += skipped;
+        }
+        for (; others_ < others; ++others_) {
+            next_backoff();
+        }
     }
 
     AGAIN_NOINLINE step admit_timed(permit& holder, result_view last) {
@@ -273,7 +290,7 @@ private:
     }
 
     nanoseconds next_backoff() {
-        backoffs_ += backoffs_ < attempts_ ? 1 : 0;
+        backoffs_ += backoffs_ < unlimited ? 1 : 0;
         return previous_backoff_ = backoff_({backoffs_, previous_backoff_, random_});
     }
 
@@ -353,6 +370,7 @@ private:
     nanoseconds hint_ = no_hint;
     verdict latest_ = verdict::success();
     int attempts_ = 0;
+    int others_ = 0; // made at the same job by other calls
     int backoffs_ = 0;
     std::optional<stop_reason> reason_;
     bool timed_; // see `needs_time`; otherwise the clock is read only around waits

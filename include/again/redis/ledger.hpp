@@ -52,6 +52,7 @@ public:
         }
         const detail::record::answer answer = held->ask(caller.max_attempts);
         if (answer.code == code::accepted) {
+            caller.attempt = static_cast<int>(answer.number);
             held->keep_alive(
                 detail::shorter(caller.attempt_timeout, detail::until(caller.deadline, now)));
             return leave_lease(caller, std::move(held), admission::go());
