@@ -3,6 +3,7 @@
 
 #include <again/retry.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <initializer_list>
@@ -15,9 +16,6 @@
 namespace again::inline AGAIN_ABI {
 
 namespace detail {
-
-template <class T>
-struct chain;
 
 /// A first base, so that the operation outlives a result whose destructor uses it.
 struct keeps_operation {
@@ -124,22 +122,40 @@ struct chain {
         const bool limited = shared.time_limit != nanoseconds::max();
         const time_point end =
             limited ? add(now(shared.clock), shared.time_limit) : time_point::max();
-        summary total{.reason = stop_reason::refused, .attempts = 0};
+        summary total{.attempts = 0};
         std::optional<outcome<T>> kept;
         std::size_t kept_index = 0;
-        for (std::size_t index = 0; index < stages.size() && moves_on(total.reason); ++index) {
+        bool goes_on = true;
+        for (std::size_t index = 0; index < stages.size() && goes_on; ++index) {
             outcome<T> latest =
                 run_stage(stages[index], shared,
                           limited ? until(end, now(shared.clock)) : nanoseconds::max());
-            total = {latest.reason(), total.attempts + latest.attempts(),
-                     add(total.waited, latest.waited()),
-                     moves_on(latest.reason()) ? sooner(total.hint, latest.hint()) : latest.hint()};
+            const summary& ending = latest.summary_;
+            goes_on =
+                moves_on(ending.reason) &&
+                (ending.made_last_attempt || !bypasses(stages[index], stages.subspan(index + 1)));
+            total = {.reason = ending.reason,
+                     .attempts = total.attempts + ending.attempts,
+                     .waited = add(total.waited, ending.waited),
+                     .hint =
+                         moves_on(ending.reason) ? sooner(total.hint, ending.hint) : ending.hint};
             if (latest.attempts() > 0 || total.attempts == 0) {
                 kept.emplace(std::move(latest));
                 kept_index = index;
             }
         }
         return {total, std::move(*kept), kept_index, stages[kept_index].operation_};
+    }
+
+    /// True if the next stage lacks an exclusive guard that this one has. Other calls may then be
+    /// at the same job, now or later, and only the one that made its last attempt may take it
+    /// further.
+    static bool bypasses(const stage<T>& from, std::span<const stage<T>> rest) {
+        const guard_list& own = from.settings_.guards;
+        const guard_list& next = rest.empty() ? own : rest.front().settings_.guards;
+        return std::any_of(own.begin(), own.end(), [&](const guard* each) {
+            return each->is_exclusive() && std::find(next.begin(), next.end(), each) == next.end();
+        });
     }
 
     static outcome<T> run_stage(const stage<T>& next, const fallback_options& shared,

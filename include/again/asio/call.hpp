@@ -85,7 +85,7 @@ public:
             state_.fail(held(), escaped);
             return {};
         }
-        return {summarize(state_), std::move(last_)};
+        return {state_.summary(), std::move(last_)};
     }
 
 protected:

@@ -116,6 +116,10 @@ public:
 
     /// True if `admit` or `release` waits for I/O. The Asio driver refuses such a guard.
     [[nodiscard]] virtual bool blocks() const noexcept { return false; }
+
+    /// True if it keeps other calls from doing the same job, so that `fallback` must not go round
+    /// it.
+    [[nodiscard]] virtual bool is_exclusive() const noexcept { return false; }
 };
 
 /// The guards of a call, held inline so that options never allocate for them.

@@ -40,9 +40,13 @@ private:
 
 namespace detail {
 
+template <class T>
+struct chain;
+
 /// The part of an outcome that does not depend on the result's type.
 struct summary {
     stop_reason reason = stop_reason::succeeded;
+    bool made_last_attempt = false; ///< the last that `max_attempts` allows
     int attempts = 1;
     nanoseconds waited{};
     std::optional<nanoseconds> hint{};
@@ -106,6 +110,8 @@ public:
     T last() && { return detail::checked(last_, summary_).take(); }
 
 protected:
+    friend detail::chain<T>;
+
     outcome(const detail::summary& ending, outcome&& other)
         : summary_{ending}, last_{std::move(other.last_)} {}
 

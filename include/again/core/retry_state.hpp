@@ -164,6 +164,12 @@ public:
         return hint_ == no_hint ? std::nullopt : std::optional{hint_};
     }
 
+    /// For drivers, once the call has ended.
+    [[nodiscard]] detail::summary summary() const noexcept {
+        return {reason_.value_or(stop_reason::cancelled), out_of_attempts(), attempts_, waited_,
+                hint()};
+    }
+
 private:
     /// How often a caller with no waker asks a guard again: short beside a network round trip.
     static constexpr std::chrono::milliseconds poll_interval{10};
@@ -380,13 +386,4 @@ private:
     bool copy_failed_ = false; // a copy of the running attempt has failed
 };
 
-namespace detail {
-
-/// The summary of a call that has ended.
-inline summary summarize(const retry_state& state) noexcept {
-    return {state.reason().value_or(stop_reason::cancelled), state.attempts(), state.waited(),
-            state.hint()};
-}
-
-} // namespace detail
 } // namespace again::inline AGAIN_ABI

@@ -87,9 +87,9 @@ AGAIN_NOINLINE Result loop(handover<T, Backoff, Classifier>&& call, Operation& o
         }
     });
     if constexpr (std::is_same_v<Result, T>) {
-        return checked(last, summarize(state)).take();
+        return checked(last, state.summary()).take();
     } else {
-        return {summarize(state), std::move(last)};
+        return {state.summary(), std::move(last)};
     }
 }
 

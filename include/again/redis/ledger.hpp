@@ -92,6 +92,7 @@ public:
     }
 
     [[nodiscard]] bool blocks() const noexcept override { return true; }
+    [[nodiscard]] bool is_exclusive() const noexcept override { return true; }
 
 private:
     using code = detail::ledger_code;
