@@ -32,6 +32,20 @@ TEST_CASE_METHOD(with_redis, "version 1 rate limit records") {
     }
 }
 
+TEST_CASE_METHOD(with_redis, "version 2 rate limit records") {
+    redis::rate_limit limit{link, "api", {.rate = 1, .on_failure = redis::on_failure::refuse}};
+    for (const auto& [stored, reason] :
+         {std::pair{"2 4000000000000000 1700000000100000 0", stop_reason::out_of_time},
+          std::pair{"2 4000000000000000 0 0 1700000000000000 1700000001000000",
+                    stop_reason::out_of_time},
+          std::pair{"2 4000000000000000 0 0 1700000000000000 3000000000000000",
+                    stop_reason::succeeded},
+          std::pair{"2 0 0 0 1", stop_reason::refused}}) {
+        server.text({"SET", "again:rate:api", stored});
+        CHECK(call(limit, {ok}, {.time_limit = 1h}).reason() == reason);
+    }
+}
+
 TEST_CASE_METHOD(with_redis, "a record that cannot be read is reported and left as it is") {
     redis::ledger ledger{link, "x", {.on_error = note_errors()}};
     redis::rate_limit limit{link, "x", {.rate = 1, .on_error = note_errors()}};

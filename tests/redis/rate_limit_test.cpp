@@ -92,3 +92,31 @@ TEST_CASE_METHOD(with_redis, "a caller who has queued elsewhere may take a refun
     CHECK(minutes_for(limit, callers[2]) == 0);
     CHECK(minutes_for(limit, callers[3]) > 0);
 }
+
+TEST_CASE_METHOD(with_redis, "slots that are given back in any order are used again") {
+    redis::rate_limit limit{link, "api", {.rate = one_a_minute}};
+    std::array<again::ticket, 51> callers{};
+    for (again::ticket& each : callers) {
+        minutes_for(limit, each);
+    }
+    const auto next_wait = [&](double cost) {
+        again::ticket newcomer{.cost = cost};
+        return minutes_for(limit, newcomer);
+    };
+    SECTION("all of them") {
+        const std::size_t stride = GENERATE(1U, 7U, 49U);
+        for (std::size_t count = 0; count < 50; ++count) {
+            limit.release(callers[1 + count * stride % 50], {fate::unsent}, {});
+        }
+        CHECK(next_wait(1) == 1);
+        CHECK(next_wait(1) == 2);
+    }
+    SECTION("some of them") {
+        for (const std::size_t index : {20U, 5U, 21U}) {
+            limit.release(callers[index], {fate::unsent}, {});
+        }
+        CHECK(next_wait(2) == 20);
+        CHECK(next_wait(1) == 5);
+        CHECK(next_wait(1) == 51);
+    }
+}

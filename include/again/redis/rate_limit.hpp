@@ -3,60 +3,13 @@
 #pragma once
 
 #include <again/core/guard.hpp>
-#include <again/redis/record.hpp>
+#include <again/redis/rate_script.hpp>
 
 #include <string>
 #include <string_view>
 #include <utility>
 
-namespace again::inline AGAIN_ABI {
-namespace detail {
-
-// The record is "1 BOOKED USED HOLD": where the slots handed out end, where those really used end,
-// and the end of a hint. A caller that has already queued at another guard may take a booked slot
-// that is going unused; otherwise two limits could pass callers back and forth for ever.
-inline constexpr script rate_limit_script{"75659dadb361a14c796eefd69aee742a7e16cfb2", R"lua(
-local action, span, slot = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3])
-local time = redis.call('TIME')
-local now = time[1] * 1e6 + time[2]
-local booked, used, hold = 0, 0, 0
-local stored = redis.call('GET', KEYS[1])
-if stored then
-  booked, used, hold = stored:match('^1 (%d+) (%d+) (%d+)$')
-  if not booked then
-    return redis.error_reply('ERR the key does not hold a version 1 rate limit record')
-  end
-  booked, used, hold = booked + 0, used + 0, hold + 0
-end
-local wait = 0
-if action == 'hold' then
-  hold = math.max(hold, now + span)
-  booked = math.max(booked, hold)
-elseif action == 'leave' or action == 'refund' then
-  if booked == slot + span then booked = math.max(slot, hold) end
-  if action == 'refund' then used = math.max(0, used - span) end
-elseif hold - now > tonumber(ARGV[4]) then
-  return {1, hold - now, 0}
-elseif slot > 0 and slot >= hold then
-  wait = math.max(slot, used - span) - now
-  if wait > 0 then return {0, wait, slot} end
-  wait, used = 0, math.max(used, now) + span
-else
-  slot = math.max(booked, now)
-  wait = slot - now
-  if action == 'rejoin' and math.max(used, hold) <= now then wait = 0 end
-  if wait >= tonumber(ARGV[5]) then return {2, wait, 0} end
-  booked = slot + span
-  if wait == 0 then used = math.max(used, now) + span end
-end
-redis.call('SET', KEYS[1], string.format('1 %.0f %.0f %.0f', booked, used, hold),
-  'PX', string.format('%.0f', (math.max(booked, used, now) - now) / 1000 + 60000))
-return {0, wait, slot}
-)lua"};
-
-} // namespace detail
-
-namespace redis {
+namespace again::inline AGAIN_ABI::redis {
 
 /// Hands out evenly spaced slots to every process that uses the same name. A hint that one of them
 /// sees holds them all, and they come back paced.
@@ -124,5 +77,4 @@ private:
     redis::on_failure on_failure_;
 };
 
-} // namespace redis
-} // namespace again::inline AGAIN_ABI
+} // namespace again::inline AGAIN_ABI::redis
