@@ -120,3 +120,31 @@ TEST_CASE_METHOD(with_redis, "slots that are given back in any order are used ag
         CHECK(next_wait(1) == 51);
     }
 }
+
+TEST_CASE_METHOD(with_redis,
+                 "callers are shed early enough that those admitted have time to work") {
+    redis::rate_limit limit{link, "api", {.rate = one_a_minute}};
+    const again::time_point zero{};
+    again::ticket first;
+    minutes_for(limit, first);
+    const auto [took, longest_wait] =
+        GENERATE(std::pair{0min, 18}, std::pair{3min, 14}, std::pair{60min, 10});
+    limit.release(first, {fate::finished, ok}, zero + took);
+    int booked = 0;
+    for (int count = 0; count < 30; ++count) {
+        again::ticket caller{.deadline = zero + 20min + 30s};
+        booked += limit.admit(caller, zero).what == action::wait ? 1 : 0;
+    }
+    CHECK(booked == longest_wait);
+}
+
+TEST_CASE_METHOD(with_redis, "an absurd cost is refused, and the others carry on") {
+    redis::rate_limit limit{link, "api", {.rate = 25, .on_error = note_errors()}};
+    CHECK(call(limit, {ok}, {.cost = 4e9}).reason() == stop_reason::refused);
+    CHECK_THAT(errors.at(0), mentions("cost"));
+    CHECK(call(limit, {ok}, {.time_limit = 1s}).ok());
+    CHECK(call(limit, {ok}, {.max_hint = 2h, .cost = 25 * 3600}).ok());
+
+    redis::rate_limit daily{link, "daily", {.rate = 1.0 / 86'400}};
+    CHECK(call(daily, {ok}).ok());
+}

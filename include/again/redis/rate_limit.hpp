@@ -5,6 +5,9 @@
 #include <again/core/guard.hpp>
 #include <again/redis/rate_script.hpp>
 
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -30,17 +33,24 @@ public:
         detail::require(given.rate > 0, "again: the rate limit's rate must be positive");
     }
 
-    /// The ticket's note is its slot, on the server's clock. It is noted at the time when that is
-    /// due, or at `sent` once it is used.
+    /// The ticket's note is its slot, on the server's clock, with `sent` added once that is used.
+    /// It is noted at the time when the slot is due.
     admission admit(ticket& caller, time_point now) override {
         if (caller.note != 0 && now < caller.noted_at) {
             return admission::wait_until(caller.noted_at);
         }
-        const auto answer =
-            record_.run(caller.since < now && caller.note == 0 ? "rejoin" : "join", span(caller),
-                        caller.note, detail::stored_micros(caller.max_hint),
-                        detail::stored_micros(detail::until(caller.deadline, now)));
+        if (caller.cost > 1 &&
+            slot_length(caller) > detail::longer(caller.max_hint, longest_slot)) {
+            record_.report(
+                "a call's cost would hold the others for over 10 minutes and over its max_hint");
+            return admission::stop();
+        }
+        const auto answer = record_.run(caller.since < now && caller.note == 0 ? "rejoin" : "join",
+                                        detail::stored_micros(slot_length(caller)), caller.note,
+                                        detail::stored_micros(caller.max_hint),
+                                        detail::stored_micros(patience(caller, now)));
         caller.note = answer.number;
+        caller.noted_at = detail::add(now, answer.wait);
         if (answer.failed()) {
             return on_failure_ == on_failure::allow ? admission::go() : admission::stop();
         }
@@ -49,15 +59,24 @@ public:
                                                                 : stop_reason::out_of_time,
                                    answer.wait);
         }
-        caller.noted_at = answer.wait.count() == 0 ? sent : detail::add(now, answer.wait);
-        return caller.noted_at == sent ? admission::go() : admission::wait_until(caller.noted_at);
+        if (answer.wait.count() > 0) {
+            return admission::wait_until(caller.noted_at);
+        }
+        caller.note |= sent;
+        return admission::go();
     }
 
-    void release(ticket& caller, const report& result, time_point /*now*/) noexcept override {
+    void release(ticket& caller, const report& result, time_point now) noexcept override {
         if (result.what == report::fate::unsent && caller.note != 0) {
-            record_.run(caller.noted_at == sent ? "refund" : "leave", span(caller), caller.note);
+            record_.run(caller.note >= sent ? "refund" : "leave",
+                        detail::stored_micros(slot_length(caller)), caller.note & ~sent);
         } else if (const auto hint = result.verdict.hint(); hint > nanoseconds{}) {
             record_.run("hold", detail::stored_micros(detail::shorter(*hint, caller.max_hint)), 0);
+        } else if (result.verdict.is_success() ||
+                   result.verdict.kind() == verdict_kind::timed_out) {
+            const nanoseconds before = slowest_.load();
+            slowest_ = detail::longer(detail::until(now, caller.noted_at),
+                                      before - before / attempts_remembered);
         }
     }
 
@@ -65,16 +84,27 @@ public:
 
 private:
     enum code : std::uint8_t { booked, held_too_long, too_late };
-    static constexpr time_point sent = time_point::min();
+    static constexpr std::uint64_t sent = std::uint64_t{1} << 63;
+    /// A cost beyond this is more likely a mistake than a plan, and everyone would wait for it.
+    static constexpr std::chrono::minutes longest_slot{10};
+    static constexpr int attempts_remembered = 32;
 
-    /// The length of the caller's slot, in microseconds.
-    [[nodiscard]] std::int64_t span(const ticket& caller) const noexcept {
-        return detail::stored_micros(duration{std::chrono::duration<double>{caller.cost / rate_}});
+    [[nodiscard]] nanoseconds slot_length(const ticket& caller) const noexcept {
+        return duration{std::chrono::duration<double>{caller.cost / rate_}};
+    }
+
+    /// How long a caller can wait and still have time to work: twice the slowest recent attempt,
+    /// kept between a tenth and a half of the time that it has.
+    [[nodiscard]] nanoseconds patience(const ticket& caller, time_point now) const noexcept {
+        const nanoseconds left = detail::until(caller.deadline, now);
+        const nanoseconds slowest = slowest_.load();
+        return left - std::clamp(detail::add(slowest, slowest), left / 10, left / 2);
     }
 
     detail::record record_;
     double rate_;
     redis::on_failure on_failure_;
+    std::atomic<nanoseconds> slowest_{nanoseconds{}};
 };
 
 } // namespace again::inline AGAIN_ABI::redis
