@@ -16,6 +16,8 @@ using asio_error = boost::system::system_error;
 using asio_error = std::system_error;
 #endif
 
+#include <list>
+
 using asio::awaitable;
 using asio::use_awaitable;
 
@@ -76,3 +78,25 @@ inline bool is_timeout(const std::exception_ptr& thrown) {
         return error.code() == std::errc::timed_out;
     }
 }
+
+/// An operation that waits until the test, or its own cancellation, completes it inline.
+struct manual_answer {
+    awaitable<verdict> operator()() {
+        const auto keep = [this](auto handler) {
+            auto slot = asio::get_associated_cancellation_slot(handler);
+            auto shared = std::make_shared<decltype(handler)>(std::move(handler));
+            auto& complete = waiting.emplace_back(
+                [shared](verdict said) { std::move (*shared)(static_cast<int>(said.kind())); });
+            slot.assign([&complete](asio::cancellation_type) {
+                if (complete) {
+                    std::exchange(complete, {})(verdict::retry());
+                }
+            });
+        };
+        const int kind =
+            co_await asio::async_initiate<decltype(use_awaitable), void(int)>(keep, use_awaitable);
+        co_return kind == 0 ? verdict::success() : verdict::retry();
+    }
+
+    std::list<std::function<void(verdict)>> waiting;
+};

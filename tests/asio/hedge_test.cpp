@@ -2,6 +2,8 @@
 
 #include <again/budget.hpp>
 
+#include <thread>
+
 namespace {
 
 const verdict ok = verdict::success();
@@ -82,4 +84,45 @@ TEST_CASE_METHOD(async_fixture, "an unclaimed exception waits for the other copi
     CHECK(log == journal{"g go", "g go", "g abandoned", "g abandoned"});
     CHECK_THROWS_WITH(again::hedged(second_throws, -1s), mentions("delay"));
     CHECK_THROWS_WITH(again::hedged(second_throws, 1s, 0), mentions("copies"));
+}
+
+TEST_CASE_METHOD(async_fixture, "a copy that completes inline is noticed at once") {
+    manual_answer manual;
+    SECTION("as the hedge starts") {
+        const auto shared_connection = [&]() -> awaitable<verdict> {
+            if (manual.waiting.empty()) {
+                return manual();
+            }
+            std::exchange(manual.waiting.front(), {})(ok);
+            return operation();
+        };
+        operation.steps = {{{1h, ok}}};
+        start(again::hedged{shared_connection, 1ms});
+        CHECK(finish().ok());
+    }
+    SECTION("as it loses") {
+        operation.steps = {{{0s, ok}}};
+        start(again::hedged{[&] { return manual.waiting.empty() ? manual() : operation(); }, 1ms});
+        CHECK(finish().ok());
+    }
+    SECTION("as it times out") {
+        const again::options settings{.max_attempts = 2, .attempt_timeout = 1ms};
+        GENERATE(false, true) ? start(again::hedged{std::ref(manual), 1h}, settings)
+                              : start(std::ref(manual), settings);
+        CHECK(finish().attempts() == 2);
+    }
+}
+
+TEST_CASE_METHOD(
+    async_fixture,
+    "an answer that comes while the thread is busy is noticed on a user's real clock") {
+    struct real_clock final : again::clock_source {
+        again::time_point now() const noexcept override { return std::chrono::steady_clock::now(); }
+        nanoseconds begin_wait(nanoseconds delay) override { return delay; }
+    } real;
+    operation.steps = {{{100ms, ok}}};
+    start(again::hedged{std::ref(operation), 1h}, {.clock = &real});
+    context.run_for(20ms);
+    std::this_thread::sleep_for(300ms);
+    CHECK(finish().ok());
 }

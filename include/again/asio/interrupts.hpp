@@ -69,15 +69,18 @@ protected:
         return real.count() > 0 ? sleep(real) : net::post(executor_, net::use_awaitable);
     }
 
-    /// A wait while attempts are running, which ends at `due` or by `end_wait`.
+    /// A wait while attempts are running. It ends at `due`, or by an `end_wait` at any time since
+    /// the last such wait.
     net::awaitable<void> wait_beside_attempts(time_point due) {
-        co_await sleep(first_leg(due));
-        if (!timer_error_ && clock_ != nullptr) {
+        co_await sleep(woken_ ? nanoseconds{} : first_leg(due));
+        if (!woken_ && clock_ != nullptr) {
             co_await wait(until(due, now()));
         }
+        woken_ = false;
     }
 
     void end_wait() {
+        woken_ = true;
         if (timer_ && !watching_) {
             timer_->cancel();
         }
@@ -172,6 +175,7 @@ private:
     std::uint32_t attempt_serial_ = 0;
     net::cancellation_type cancel_type_ = net::cancellation_type::none;
     std::atomic<bool> cancelled_ = false;
+    bool woken_ = false;
     bool watching_ = false;
     bool interrupted_ = false;
     bool timed_out_ = false;
