@@ -152,3 +152,24 @@ TEST_CASE_METHOD(async_fixture, "many failures need no stack, and let other work
     context.run();
     CHECK(future.get().ok());
 }
+
+TEST_CASE_METHOD(async_fixture, "the operation's executor is the strand that was given") {
+    const asio::any_io_executor plain = context.get_executor();
+    const asio::any_io_executor typed = asio::make_strand(context);
+    const std::array<asio::any_io_executor, 3> strands{
+        typed, asio::make_strand(plain), asio::prefer(typed, asio::execution::blocking.never)};
+    int same = 0;
+    for (const asio::any_io_executor& strand : strands) {
+        const auto compare = [&same, &strand]() -> awaitable<void> {
+            const asio::any_io_executor own = co_await asio::this_coro::executor;
+            same += own == strand ? 1 : 0;
+        };
+        const auto classifier = again::on<std::exception>();
+        again::async_retry(strand, compare, again::fixed{0s}, classifier, {.attempt_timeout = 1h},
+                           [](const std::exception_ptr&) {});
+        again::async_retry(strand, again::hedged{compare, 1h}, again::fixed{0s}, classifier, {},
+                           [](const std::exception_ptr&) {});
+    }
+    context.run();
+    CHECK(same == 6);
+}

@@ -2,27 +2,15 @@
 #pragma once
 
 #include <again/asio/flavour.hpp>
+#include <again/asio/strand.hpp>
 #include <again/core/options.hpp>
 
 #include <atomic>
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <typeinfo>
 
 namespace again::inline AGAIN_ABI::detail::inline AGAIN_ASIO {
-
-/// A strand on the usual executor fits inside an `any_io_executor`. One on a type-erased executor
-/// does not, and every copy of it allocates.
-inline net::any_io_executor strand_on(const net::any_io_executor& executor) {
-#ifdef __cpp_rtti
-    using usual = net::io_context::executor_type;
-    if (executor.target_type() == typeid(usual)) {
-        return net::make_strand(*executor.target<usual>());
-    }
-#endif
-    return net::make_strand(executor);
-}
 
 /// The part of a call that does not depend on its types. `wake` and `request_cancel` may be called
 /// from any thread; everything else runs on `executor()`.
