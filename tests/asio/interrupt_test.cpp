@@ -144,6 +144,41 @@ TEST_CASE("destroying the io_context mid-call leaks nothing") {
 }
 
 #ifdef __cpp_lib_jthread
+TEST_CASE("the io_context may be destroyed while another thread stops or wakes its calls") {
+    const auto work = []() -> awaitable<verdict> { co_return verdict::retry(); };
+    for (int round = 0; round < 100; ++round) {
+        again::pacer pacer{{.limit = 1e-3}};
+        std::stop_source source;
+        const again::options settings{.stop = source.get_token(), .guards = {&pacer}};
+        again::ticket sent;
+        again::ticket ahead;
+        pacer.admit(sent, std::chrono::steady_clock::now());
+        pacer.admit(ahead, std::chrono::steady_clock::now());
+        std::jthread other;
+        {
+            asio::io_context context;
+            const asio::steady_timer older_service{context};
+            for (int call = 0; call < 20; ++call) {
+                again::async_try_retry(
+                    context.get_executor(), work, again::fixed{1h}, as_said, settings,
+                    [](const std::exception_ptr&, const again::outcome<verdict>&) {});
+            }
+            context.poll();
+            std::atomic<bool> started = false;
+            other = std::jthread{[&] {
+                started = true;
+                pacer.release(ahead, {}, std::chrono::steady_clock::now());
+                source.request_stop();
+            }};
+            while (!started) {
+                std::this_thread::yield();
+            }
+        }
+        other.join();
+        CHECK(pacer.snapshot().waiting == 0);
+    }
+}
+
 TEST_CASE("calls share guards on a multi-threaded io_context") {
     asio::io_context context;
     again::pacer pacer{{.limit = 20'000}};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <again/asio/flavour.hpp>
+#include <again/asio/mailbox.hpp>
 #include <again/asio/strand.hpp>
 #include <again/core/options.hpp>
 
@@ -20,7 +21,8 @@ class interrupts : public waker, public std::enable_shared_from_this<interrupts>
 public:
     /// With `concurrent`, things can happen beside the call's coroutine, so it gets a strand.
     interrupts(const net::any_io_executor& given, clock_source* clock, bool concurrent)
-        : executor_{concurrent ? strand_on(given) : given}, clock_{clock} {}
+        : executor_{concurrent ? strand_on(given) : given},
+          mailbox_{concurrent ? &mailbox::of(executor_) : nullptr}, clock_{clock} {}
 
     [[nodiscard]] const net::any_io_executor& executor() const noexcept { return executor_; }
     [[nodiscard]] net::cancellation_slot slot() noexcept { return signal_.slot(); }
@@ -105,7 +107,7 @@ private:
 
     template <class Work>
     void later(Work work) {
-        net::post(executor_, [weak = weak_from_this(), work] {
+        mailbox_->post(executor_, [weak = weak_from_this(), work] {
             if (const auto self = weak.lock()) {
                 work(*self);
             }
@@ -156,6 +158,7 @@ private:
     }
 
     net::any_io_executor executor_;
+    mailbox* mailbox_; // null unless other threads can reach the call
     clock_source* clock_;
     net::cancellation_signal signal_;
     std::optional<net::steady_timer> timer_; // for waits, and for an attempt's timeout
