@@ -98,6 +98,55 @@ TEST_CASE_METHOD(async_fixture, "an attempt that succeeds despite its timeout is
     CHECK(ended->attempts() == 1);
 }
 
+TEST_CASE_METHOD(async_fixture, "an answer that comes after the timeout stands") {
+    const verdict said = GENERATE(verdict::fail(), verdict::throttled(1h), verdict::success());
+    int calls = 0;
+    const auto stubborn = [&]() -> awaitable<verdict> {
+        ++calls;
+        asio::steady_timer timer{co_await asio::this_coro::executor, 20ms};
+        co_await timer.async_wait(
+            asio::bind_cancellation_slot(asio::cancellation_slot{}, use_awaitable));
+        co_return said.is_success() ? throw std::logic_error{"conflict"} : said;
+    };
+    const again::options settings{.attempt_timeout = 1ms};
+    GENERATE(false, true) ? start(again::hedged{stubborn, 1h}, settings)
+                          : start(stubborn, settings);
+    finish();
+    CHECK(calls == 1);
+    if (said.is_success()) {
+        CHECK_THROWS_AS(std::rethrow_exception(escaped), std::logic_error);
+    } else {
+        CHECK(ended->last() == said);
+    }
+}
+
+TEST_CASE_METHOD(async_fixture, "an attempt that gives way is a timeout, however it says so") {
+    const auto attempts = [&](auto work, auto classifier) {
+        auto future =
+            again::async_try_retry(context.get_executor(), work, again::fixed{0s}, classifier,
+                                   {.max_attempts = 2, .attempt_timeout = 1ms}, asio::use_future);
+        context.restart();
+        context.run();
+        const auto result = future.get();
+        return is_timeout(result.exception()) ? result.attempts() : 0;
+    };
+    const auto as_code = []() -> awaitable<again::detail::net_error> {
+        asio::steady_timer timer{co_await asio::this_coro::executor, 1h};
+        again::detail::net_error error;
+        co_await timer.async_wait(asio::redirect_error(use_awaitable, error));
+        co_return error;
+    };
+    const auto wrapped = []() -> awaitable<void> {
+        try {
+            co_await pause_for(1h);
+        } catch (const asio_error&) {
+            std::throw_with_nested(std::logic_error{"while reading"});
+        }
+    };
+    CHECK(attempts(as_code, again::on_error(again::transient)) == 2);
+    CHECK(attempts(wrapped, again::on<timed_script>()) == 2);
+}
+
 TEST_CASE_METHOD(async_fixture,
                  "a timeout that fires just after its attempt ended does not hit the next") {
     operation.steps = {{{1ms, verdict::retry()}, {10ms, verdict::success()}}};

@@ -1,6 +1,7 @@
 // The asynchronous loop. Like the blocking one, it only obeys retry_state.
 #pragma once
 
+#include <again/asio/aborted.hpp>
 #include <again/asio/interrupts.hpp>
 #include <again/asio/operation.hpp>
 #include <again/core/retry_state.hpp>
@@ -101,21 +102,22 @@ protected:
                            : state_.admit(held(), last_.view());
     }
 
-    /// Classifies and reports the attempt whose result is in `last_`. One that was interrupted may
-    /// still have succeeded; any other result of it is put down to the interruption.
+    /// Classifies and reports the attempt whose result is in `last_`. One that is `late` has timed
+    /// out if it gave way or merely failed. Any other answer stands, since the server has given it.
     step settle(permit& holder, bool late, bool alone) {
         const bool stopped = cancelled();
-        verdict said = verdict::fail();
-        if (last_.value) {
+        const bool gave_way = late && was_aborted(last_);
+        verdict said = verdict::retry();
+        if (last_.value && !gave_way) {
             said = judge_value(*last_.value, given_.classifier, counts_);
-        } else if (!late && !stopped) {
+        } else if (!gave_way && !stopped) {
             said = judge_exception(last_.exception, given_.classifier, counts_);
         }
         if (stopped && !said.is_success()) {
             holder.abandon();
             return alone ? state_.cancel(holder, last_.view()) : step{step::action::go};
         }
-        if (late && !said.is_success()) {
+        if (late && said == verdict::retry()) {
             said = verdict::timed_out();
             last_.value.reset();
             last_.exception = std::make_exception_ptr(
