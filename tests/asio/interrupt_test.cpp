@@ -43,6 +43,18 @@ TEST_CASE_METHOD(async_fixture, "a cancellation ends a wait, a place in a queue,
     CHECK(log == expected);
 }
 
+TEST_CASE_METHOD(async_fixture, "only terminal cancellation ends a call") {
+    using enum asio::cancellation_type;
+    const asio::cancellation_type type = GENERATE(partial, total, all);
+    operation.steps = {{{20ms, verdict::retry()}, {0s, verdict::success()}}};
+    start(std::ref(operation));
+    while (operation.running == 0) {
+        context.run_one();
+    }
+    signal.emit(type);
+    CHECK(finish().reason() == (type == all ? stop_reason::cancelled : stop_reason::succeeded));
+}
+
 TEST_CASE_METHOD(async_fixture, "a cancellation between two steps is remembered") {
     const verdict said = GENERATE(verdict::retry(), verdict::success());
     start(

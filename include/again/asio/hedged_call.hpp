@@ -96,10 +96,8 @@ private:
         time_point due = decided() || this->cancelled() ? time_point::max() : hedge_due_;
         for (copy& one : copies_) {
             one.late = one.late || this->now() >= one.due;
-            if (decided() || one.late) {
+            if (decided() || one.late || this->cancelled()) {
                 one.signal.emit(net::cancellation_type::terminal);
-            } else if (this->cancelled()) {
-                one.signal.emit(this->cancel_type());
             }
             due = decided() || one.late ? due : std::min(due, one.due);
         }

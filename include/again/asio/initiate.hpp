@@ -99,9 +99,10 @@ struct initiation {
         started.listen_for_stop(started.settings());
         if (slot.is_connected()) {
             slot.assign([weak = started.weak_from_this()](net::cancellation_type type) {
+                // The other types promise what a call cannot, once an attempt has had effects.
                 if (const auto target = weak.lock();
-                    target && type != net::cancellation_type::none) {
-                    target->request_cancel(type);
+                    target && !!(type & net::cancellation_type::terminal)) {
+                    target->request_cancel();
                 }
             });
         }

@@ -32,12 +32,10 @@ public:
     }
 
     /// The flag is set at once, so that no further attempt starts.
-    void request_cancel(net::cancellation_type type) noexcept {
+    void request_cancel() noexcept {
         cancelled_ = true;
-        later([type](interrupts& self) {
-            self.cancel_type_ |= type;
-            self.watching_ ? self.interrupt_attempt(type) : self.end_wait();
-        });
+        later(
+            [](interrupts& self) { self.watching_ ? self.interrupt_attempt() : self.end_wait(); });
     }
 
     void listen_for_stop([[maybe_unused]] const options& settings) {
@@ -50,7 +48,6 @@ public:
 
 protected:
     [[nodiscard]] bool cancelled() const noexcept { return cancelled_; }
-    [[nodiscard]] net::cancellation_type cancel_type() const noexcept { return cancel_type_; }
     [[nodiscard]] time_point now() const noexcept { return detail::now(clock_); }
 
     /// A backoff, or a wait in a guard's queue. Even the shortest lets other work run.
@@ -101,7 +98,7 @@ private:
     static constexpr std::chrono::milliseconds fake_clock_patience{250};
 
     struct stopper {
-        void operator()() const noexcept { call->request_cancel(net::cancellation_type::terminal); }
+        void operator()() const noexcept { call->request_cancel(); }
         interrupts* call;
     };
 
@@ -149,12 +146,12 @@ private:
             return;
         }
         timed_out_ = true;
-        interrupt_attempt(net::cancellation_type::terminal);
+        interrupt_attempt();
     }
 
-    void interrupt_attempt(net::cancellation_type type) {
+    void interrupt_attempt() {
         interrupted_ = true;
-        signal_.emit(type);
+        signal_.emit(net::cancellation_type::terminal);
     }
 
     net::any_io_executor executor_;
@@ -164,7 +161,6 @@ private:
     std::optional<net::steady_timer> timer_; // for waits, and for an attempt's timeout
     net_error timer_error_;
     std::uint32_t attempt_serial_ = 0;
-    net::cancellation_type cancel_type_ = net::cancellation_type::none;
     std::atomic<bool> cancelled_ = false;
     bool woken_ = false;
     bool watching_ = false;
