@@ -173,3 +173,63 @@ TEST_CASE_METHOD(async_fixture, "the operation's executor is the strand that was
     context.run();
     CHECK(same == 6);
 }
+
+namespace {
+
+struct allocations {
+    int made = 0;
+    int live = 0;
+};
+
+template <class T>
+struct counting_allocator {
+    using value_type = T;
+
+    explicit counting_allocator(allocations& into) : counts{&into} {}
+    template <class Other>
+    counting_allocator(const counting_allocator<Other>& other) : counts{other.counts} {}
+
+    T* allocate(std::size_t size) {
+        return ++counts->made, ++counts->live, std::allocator<T>{}.allocate(size);
+    }
+    void deallocate(T* memory, std::size_t size) {
+        --counts->live, std::allocator<T>{}.deallocate(memory, size);
+    }
+    bool operator==(const counting_allocator&) const = default;
+
+    allocations* counts;
+};
+
+struct allocating_handler {
+    using allocator_type = counting_allocator<void*>;
+    allocator_type get_allocator() const noexcept { return allocator_type{*counts}; }
+    void operator()(const std::exception_ptr&, const again::outcome<verdict>&) const {
+        *seen = *counts;
+    }
+
+    allocations* counts;
+    std::optional<allocations>* seen;
+};
+
+} // namespace
+
+TEST_CASE_METHOD(async_fixture,
+                 "the handler's allocator is used, and all freed before the handler runs") {
+    allocations counts;
+    std::optional<allocations> seen;
+    manual_answer manual;
+    operation.steps = {{{0s, verdict::retry()}}};
+    const auto run = [&](auto work, const again::options& settings) {
+        again::async_try_retry(
+            context.get_executor(), work, again::fixed{0s}, as_said, settings,
+            asio::bind_cancellation_slot(signal.slot(), allocating_handler{&counts, &seen}));
+        context.run();
+    };
+    SECTION("plain") { run(std::ref(operation), {}); }
+    SECTION("timed") { run(std::ref(operation), {.attempt_timeout = 1h}); }
+    SECTION("hedged") { run(again::hedged{std::ref(operation), 0s}, {}); }
+    SECTION("ending inside its timeout") { run(std::ref(manual), {.attempt_timeout = 1ms}); }
+    REQUIRE(seen);
+    CHECK(seen->made > 0);
+    CHECK(seen->live == 0);
+}

@@ -8,6 +8,7 @@
 #include <concepts>
 #include <exception>
 #include <memory>
+#include <optional>
 #include <type_traits>
 #include <utility>
 
@@ -44,6 +45,36 @@ void complete(Handler& handler, std::exception_ptr&& escaped, outcome<T>&& ended
     }
 }
 
+/// Hands a call's ending to its handler, whose allocator it shows to Asio.
+template <class Result, class Handler, class T>
+struct delivery_of {
+    using allocator_type = net::associated_allocator_t<Handler>;
+    [[nodiscard]] allocator_type get_allocator() const noexcept {
+        return net::get_associated_allocator(handler);
+    }
+
+    void operator()() {
+        net::get_associated_cancellation_slot(handler).clear();
+        complete<Result>(handler, std::move(escaped), std::move(ended));
+    }
+
+    Handler handler;
+    std::exception_ptr escaped;
+    outcome<T> ended;
+};
+
+/// Like `allocate_shared`, but a `weak_ptr` does not keep the allocator's memory in use.
+template <class T, class Allocator, class... Arguments>
+std::shared_ptr<T> allocate_apart(const Allocator& allocator, Arguments&&... arguments) {
+    if constexpr (std::same_as<Allocator, std::allocator<void>>) {
+        return std::make_shared<T>(std::forward<Arguments>(arguments)...);
+    } else {
+        auto owner = std::allocate_shared<std::optional<T>>(allocator);
+        T* const object = &owner->emplace(std::forward<Arguments>(arguments)...);
+        return {object, [owner = std::move(owner)](T* /*object*/) mutable { owner.reset(); }};
+    }
+}
+
 /// A call with its handler. They are kept together because `co_spawn` makes room for several copies
 /// of whatever it is given.
 template <class Result, class Call, class Handler>
@@ -57,12 +88,16 @@ public:
 
     /// The call, with its permit and operation, is gone before the handler runs.
     static void finish(std::shared_ptr<handled_call> call, std::exception_ptr escaped) {
-        auto ended = call->take_outcome(escaped);
-        auto deliver = [handler = std::move(call->handler_), escaped = std::move(escaped),
-                        ended = std::move(ended)]() mutable {
-            net::get_associated_cancellation_slot(handler).clear();
-            complete<Result>(handler, std::move(escaped), std::move(ended));
-        };
+        if (call.use_count() >
+            1) { // It ended inside one of its own handlers, which must return first.
+            const net::any_io_executor executor = call->executor();
+            net::post(executor, [call = std::move(call), escaped = std::move(escaped)]() mutable {
+                finish(std::move(call), std::move(escaped));
+            });
+            return;
+        }
+        delivery_of<Result, Handler, typename Call::value_type> deliver{
+            std::move(call->handler_), escaped, call->take_outcome(escaped)};
         const auto work = std::move(call->work_);
         call.reset();
         net::dispatch(work.get_executor(), std::move(deliver));
@@ -93,8 +128,8 @@ struct initiation {
         auto slot = net::get_associated_cancellation_slot(handler);
         const bool concurrent =
             Arguments::hedges || slot.is_connected() || can_interrupt(arguments.settings);
-        auto call = std::make_shared<call_type>(executor, std::move(arguments), concurrent,
-                                                std::move(handler));
+        auto call = allocate_apart<call_type>(net::get_associated_allocator(handler), executor,
+                                              std::move(arguments), concurrent, std::move(handler));
         call_type& started = *call;
         started.listen_for_stop(started.settings());
         if (slot.is_connected()) {
