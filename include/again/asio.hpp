@@ -5,6 +5,8 @@
 //                                             {.attempt_timeout = 2s}, asio::use_awaitable);
 #pragma once
 
+#include <again/detail/prologue.hpp>
+
 #include <again/asio/hedged.hpp>
 #include <again/asio/initiate.hpp>
 #include <again/policy/backoff.hpp>
@@ -44,3 +46,5 @@ auto async_try_retry(const Executor& executor, Operation&& operation, Backoff&& 
 }
 
 } // namespace again::inline AGAIN_ABI::inline AGAIN_ASIO
+
+#include <again/detail/epilogue.hpp>

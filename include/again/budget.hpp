@@ -3,6 +3,8 @@
 // succeeds.
 #pragma once
 
+#include <again/detail/prologue.hpp>
+
 #include <again/core/guard.hpp>
 
 #include <atomic>
@@ -97,3 +99,5 @@ private:
 };
 
 } // namespace again::inline AGAIN_ABI
+
+#include <again/detail/epilogue.hpp>

@@ -3,6 +3,8 @@
 // back.
 #pragma once
 
+#include <again/detail/prologue.hpp>
+
 #include <again/core/function.hpp>
 #include <again/core/guard.hpp>
 #include <again/core/random.hpp>
@@ -197,3 +199,5 @@ private:
 };
 
 } // namespace again::inline AGAIN_ABI
+
+#include <again/detail/epilogue.hpp>

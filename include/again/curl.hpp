@@ -4,6 +4,8 @@
 //     auto result = http.perform({}, again::full_jitter{100ms, 20s}, {.attempt_timeout = 10s});
 #pragma once
 
+#include <again/detail/prologue.hpp>
+
 #include <again/curl/message.hpp>
 #include <again/curl/pool.hpp>
 #include <again/curl/transfer.hpp>
@@ -48,3 +50,5 @@ private:
 };
 
 } // namespace again::inline AGAIN_ABI::curl
+
+#include <again/detail/epilogue.hpp>

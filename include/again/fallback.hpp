@@ -1,6 +1,8 @@
 // Tries alternatives in order (another model, a replica, a cached value) under one time limit.
 #pragma once
 
+#include <again/detail/prologue.hpp>
+
 #include <again/retry.hpp>
 
 #include <algorithm>
@@ -195,3 +197,5 @@ fallback_outcome<T> fallback(const std::vector<stage<T>>& stages,
 }
 
 } // namespace again::inline AGAIN_ABI
+
+#include <again/detail/epilogue.hpp>

@@ -1,6 +1,8 @@
 // fmt formatters for the library's types, and an observer that logs one line per retry.
 #pragma once
 
+#include <again/detail/prologue.hpp>
+
 #include <again/core/event.hpp>
 
 #include <fmt/format.h>
@@ -167,3 +169,5 @@ private:
 };
 
 } // namespace again::inline AGAIN_ABI
+
+#include <again/detail/epilogue.hpp>

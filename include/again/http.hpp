@@ -4,6 +4,8 @@
 //     r.headers); };
 #pragma once
 
+#include <again/detail/prologue.hpp>
+
 #include <again/core/verdict.hpp>
 #include <again/http/advice.hpp>
 #include <again/http/retry_after.hpp>
@@ -121,3 +123,5 @@ template <header_range Headers = header_list>
 }
 
 } // namespace again::inline AGAIN_ABI::http
+
+#include <again/detail/epilogue.hpp>

@@ -2,6 +2,8 @@
 // refused. The pacer finds the rate that the server accepts and queues callers to it.
 #pragma once
 
+#include <again/detail/prologue.hpp>
+
 #include <again/core/guard.hpp>
 #include <again/pacing/prober.hpp>
 #include <again/pacing/queue.hpp>
@@ -196,3 +198,5 @@ private:
 };
 
 } // namespace again::inline AGAIN_ABI
+
+#include <again/detail/epilogue.hpp>

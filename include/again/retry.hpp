@@ -3,6 +3,8 @@
 //     auto page = again::retry(fetch, again::full_jitter{100ms, 20s}, again::on<timeout_error>());
 #pragma once
 
+#include <again/detail/prologue.hpp>
+
 #include <again/detail/loop.hpp>
 #include <again/policy/backoff.hpp>
 #include <again/policy/classifiers.hpp>
@@ -60,3 +62,5 @@ auto try_retry(Operation&& operation, const Backoff& backoff, const options& set
 }
 
 } // namespace again::inline AGAIN_ABI
+
+#include <again/detail/epilogue.hpp>

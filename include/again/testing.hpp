@@ -1,6 +1,8 @@
 // A clock for tests of code that retries.
 #pragma once
 
+#include <again/detail/prologue.hpp>
+
 #include <again/core/clock.hpp>
 
 #include <atomic>
@@ -42,3 +44,5 @@ private:
 };
 
 } // namespace again::inline AGAIN_ABI
+
+#include <again/detail/epilogue.hpp>

@@ -4,6 +4,7 @@ set(syntax_check ${compile} -std=c++20 -fsyntax-only -I${PROJECT_SOURCE_DIR}/inc
 # Every header in two translation units of one program.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include
   ${PROJECT_SOURCE_DIR}/include/*.hpp)
+list(FILTER headers EXCLUDE REGEX "logue")
 list(TRANSFORM headers REPLACE "(.+)" "#include <\\1>\n")
 string(JOIN "" includes ${headers})
 file(CONFIGURE OUTPUT first.cpp CONTENT "${includes}int main() {}\n")

@@ -1,6 +1,8 @@
 // All that the Redis guards need of a Redis client.
 #pragma once
 
+#include <again/detail/prologue.hpp>
+
 #include <again/core/config.hpp>
 
 #include <cstdint>
@@ -36,3 +38,5 @@ public:
 };
 
 } // namespace again::inline AGAIN_ABI::redis
+
+#include <again/detail/epilogue.hpp>

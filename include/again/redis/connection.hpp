@@ -1,6 +1,8 @@
 // A Redis client on hiredis, 0.14 or later.
 #pragma once
 
+#include <again/detail/prologue.hpp>
+
 #include <again/core/duration.hpp>
 #include <again/redis/client.hpp>
 #include <again/redis/link.hpp>
@@ -153,3 +155,5 @@ private:
 };
 
 } // namespace again::inline AGAIN_ABI::redis
+
+#include <again/detail/epilogue.hpp>

@@ -2,6 +2,8 @@
 // retried for ever. The ledger counts each attempt in Redis before it runs.
 #pragma once
 
+#include <again/detail/prologue.hpp>
+
 #include <again/core/guard.hpp>
 #include <again/redis/lease.hpp>
 
@@ -154,3 +156,5 @@ private:
 };
 
 } // namespace again::inline AGAIN_ABI::redis
+
+#include <again/detail/epilogue.hpp>

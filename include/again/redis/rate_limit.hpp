@@ -2,6 +2,8 @@
 // pacer.
 #pragma once
 
+#include <again/detail/prologue.hpp>
+
 #include <again/core/guard.hpp>
 #include <again/redis/rate_script.hpp>
 
@@ -108,3 +110,5 @@ private:
 };
 
 } // namespace again::inline AGAIN_ABI::redis
+
+#include <again/detail/epilogue.hpp>

@@ -1,0 +1,3 @@
+// See prologue.hpp.
+#pragma pop_macro("max")
+#pragma pop_macro("min")
