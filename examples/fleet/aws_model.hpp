@@ -65,7 +65,7 @@ public:
         if (caller.note != 0) {
             leave(caller);
         } else if (result.what == again::report::fate::finished) {
-            update(result.verdict.kind() == again::verdict_kind::throttled,
+            update(result.verdict.health() == again::server_health::throttling,
                    in_seconds(now.time_since_epoch()));
             wake_next();
         }

@@ -26,8 +26,9 @@ constexpr std::string_view to_string(circuit_state state) noexcept {
     return std::array{"closed", "open", "half_open"}[static_cast<std::size_t>(state)];
 }
 
-/// Only `retry()`, `retry_after()` and `timed_out()` count as failures. Any other verdict, such as
-/// a 404 or a 429, shows that the service is answering. A refusal is `circuit_open`, with a hint.
+/// An attempt counts as a failure if its verdict's health is `failing` or `slow`. Any other, such
+/// as a 404 or a 429, shows that the service is answering. A refusal is `circuit_open`, with a
+/// hint.
 class circuit_breaker final : public guard {
 public:
     struct settings {
@@ -103,8 +104,8 @@ public:
             }
             return;
         }
-        const bool failed = result.verdict.kind() == verdict_kind::retry ||
-                            result.verdict.kind() == verdict_kind::timed_out;
+        const bool failed = result.verdict.health() == server_health::failing ||
+                            result.verdict.health() == server_health::slow;
         if (!probe && !trips(failed, now)) {
             return;
         }

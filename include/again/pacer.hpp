@@ -157,20 +157,20 @@ private:
 
     void learn(const detail::sent_call& call, verdict said, time_point now) noexcept {
         const bool probing = prober_.active();
-        if (!said.is_retry() || said.kind() == verdict_kind::retry_now) {
+        if (said.health() == server_health::healthy) {
             window_.on_success(call, now);
             rate_.on_success(call, now);
             prober_.on_answer(call);
             resume_if_recovered(probing, call.cost, now);
             return;
         }
-        if (said.kind() == verdict_kind::throttled) {
+        if (said.health() == server_health::throttling) {
             rate_.on_throttle(call, backlog(call.cost), probing, now);
         }
-        if (said.kind() == verdict_kind::timed_out) {
+        if (said.health() == server_health::slow) {
             window_.on_timeout(call, now);
         }
-        outage_ = said.kind() == verdict_kind::retry;
+        outage_ = said.health() == server_health::failing;
         prober_.on_failure(call, now);
     }
 

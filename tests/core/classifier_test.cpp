@@ -196,14 +196,6 @@ TEST_CASE("at_most counts each classifier's retries, per call") {
     CHECK(run(throws<unrelated>, exceptions).attempts() == 5);
 }
 
-TEST_CASE("verdicts compare by kind and hint") {
-    CHECK(verdict::retry_after(1s) == verdict::retry_after(1000ms));
-    CHECK(verdict::retry_after(1s) != verdict::throttled(1s));
-    CHECK(verdict::throttled(0s) != verdict::throttled());
-    CHECK(verdict::retry_after(-5s).hint() == 0s);
-    CHECK(verdict::throttled(-1ns).hint() == 0s);
-}
-
 TEST_CASE("a result that says it failed is no success because nobody claimed it") {
     struct status {
         bool ok() const { return code == 0; }

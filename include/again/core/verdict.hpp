@@ -9,28 +9,47 @@
 
 namespace again::inline AGAIN_ABI {
 
+/// What a call should do.
 enum class verdict_kind : std::uint8_t { success, fail, retry, retry_now, timed_out, throttled };
 
+/// What an attempt showed of the server.
+enum class server_health : std::uint8_t { healthy, failing, slow, throttling };
+
+/// A decision, which the call obeys, and evidence, which guards read. It fits in two registers.
 class verdict {
 public:
     /// Done. Said of an exception, it means "not mine".
     static constexpr verdict success() noexcept { return verdict{verdict_kind::success}; }
-    /// A permanent failure: trying again cannot help, or is not safe.
+    /// A permanent failure, from a server that works.
     static constexpr verdict fail() noexcept { return verdict{verdict_kind::fail}; }
     /// Try again after the backoff.
-    static constexpr verdict retry() noexcept { return verdict{verdict_kind::retry}; }
+    static constexpr verdict retry() noexcept {
+        return verdict{verdict_kind::retry, server_health::failing};
+    }
     /// Try again at once, without advancing the backoff. A second in a row waits like any retry.
     static constexpr verdict retry_now() noexcept { return verdict{verdict_kind::retry_now}; }
     /// Try again, no sooner than the server asked.
     static constexpr verdict retry_after(duration hint) noexcept {
-        return verdict{verdict_kind::retry, detail::longer(hint, {})};
+        return verdict{verdict_kind::retry, server_health::failing, detail::longer(hint, {})};
     }
     /// A retry that tells guards that the server did not answer in time.
-    static constexpr verdict timed_out() noexcept { return verdict{verdict_kind::timed_out}; }
+    static constexpr verdict timed_out() noexcept {
+        return verdict{verdict_kind::timed_out, server_health::slow};
+    }
     /// A retry that tells guards that the server asked for less traffic.
-    static constexpr verdict throttled() noexcept { return verdict{verdict_kind::throttled}; }
+    static constexpr verdict throttled() noexcept {
+        return verdict{verdict_kind::throttled, server_health::throttling};
+    }
     static constexpr verdict throttled(duration hint) noexcept {
-        return verdict{verdict_kind::throttled, detail::longer(hint, {})};
+        return verdict{verdict_kind::throttled, server_health::throttling,
+                       detail::longer(hint, {})};
+    }
+
+    /// The same evidence, but a failure is permanent: for work that may have been done.
+    [[nodiscard]] constexpr verdict without_retry() const noexcept {
+        verdict changed = *this;
+        changed.kind_ = is_success() ? kind_ : verdict_kind::fail;
+        return changed;
     }
 
     [[nodiscard]] constexpr verdict_kind kind() const noexcept { return kind_; }
@@ -39,19 +58,25 @@ public:
     }
     /// True for every kind of retry.
     [[nodiscard]] constexpr bool is_retry() const noexcept { return kind_ >= verdict_kind::retry; }
+    [[nodiscard]] constexpr server_health health() const noexcept { return health_; }
     [[nodiscard]] constexpr std::optional<nanoseconds> hint() const noexcept {
         return hint_ == no_hint ? std::nullopt : std::optional{hint_};
     }
 
-    friend constexpr bool operator==(const verdict&, const verdict&) = default;
+    /// Compares decisions: the kind, and a retry's hint.
+    friend constexpr bool operator==(verdict a, verdict b) noexcept {
+        return a.kind_ == b.kind_ && (!a.is_retry() || a.hint_ == b.hint_);
+    }
 
 private:
     static constexpr nanoseconds no_hint{-1};
 
-    constexpr explicit verdict(verdict_kind kind, nanoseconds hint = no_hint) noexcept
-        : kind_{kind}, hint_{hint} {}
+    constexpr explicit verdict(verdict_kind kind, server_health health = server_health::healthy,
+                               nanoseconds hint = no_hint) noexcept
+        : kind_{kind}, health_{health}, hint_{hint} {}
 
     verdict_kind kind_;
+    server_health health_;
     nanoseconds hint_;
 };
 

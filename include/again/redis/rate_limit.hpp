@@ -74,8 +74,7 @@ public:
                         detail::stored_micros(slot_length(caller)), caller.note & ~sent);
         } else if (const auto hint = result.verdict.hint(); hint > nanoseconds{}) {
             record_.run("hold", detail::stored_micros(detail::shorter(*hint, caller.max_hint)), 0);
-        } else if (result.verdict.is_success() ||
-                   result.verdict.kind() == verdict_kind::timed_out) {
+        } else if (result.verdict.is_success() || result.verdict.health() == server_health::slow) {
             const nanoseconds before = slowest_.load();
             slowest_ = detail::longer(detail::until(now, caller.noted_at),
                                       before - before / attempts_remembered);
