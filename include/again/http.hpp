@@ -1,7 +1,8 @@
 // Which HTTP responses to retry, and when. For any client; needs only the standard library.
 //
-//     auto classify = [](const reply& r) { return again::http::classify("GET", r.status,
-//     r.headers); };
+//     auto classify = [](const reply& r) {
+//         return again::http::classify("GET", r.status, r.headers);
+//     };
 #pragma once
 
 #include <again/detail/prologue.hpp>
@@ -14,6 +15,7 @@
 #include <concepts>
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <string_view>
 #include <utility>
 
@@ -53,12 +55,8 @@ using header_list = std::initializer_list<std::pair<std::string_view, std::strin
 class rules {
 public:
     constexpr rules() noexcept {
-        for (const int refused : {425, 429}) {
-            table_[index_of(refused)] = treatment::always;
-        }
-        // Gateways also say 408 when the server behind them is slow, and may yet act.
-        for (const int failed : {408, 500, 502, 503, 504, 529}) {
-            table_[index_of(failed)] = treatment::if_safe;
+        for (int status = 300; has_rule(status); ++status) {
+            table_[index_of(status)] = usual(status);
         }
     }
 
@@ -82,23 +80,41 @@ public:
             return verdict::success();
         }
         const treatment rule = has_rule(status) ? table_[index_of(status)] : treatment::if_safe;
-        if (rule == treatment::never ||
-            (rule != treatment::always && request.replay != replay::safe)) {
-            return verdict::fail();
-        }
         const detail::advice server = detail::advice_in(headers);
-        if (server.should_not_retry ||
-            (rule == treatment::if_advised && (!server.should_retry || status < 400))) {
+        const bool advised = rule == treatment::if_advised && server.should_retry && status >= 400;
+        const bool listed = rule == treatment::if_safe || rule == treatment::always;
+        if (!listed && !advised && usual(status) == treatment::if_advised) {
             return verdict::fail();
         }
-        if (status == 429 || status == 529 || (status == 503 && server.hint)) {
-            return server.hint ? verdict::throttled(*server.hint) : verdict::throttled();
-        }
-        return server.hint ? verdict::retry_after(*server.hint) : verdict::retry();
+        const bool repeats = (listed || advised) && !server.should_not_retry &&
+                             (rule == treatment::always || request.replay == replay::safe);
+        const verdict said = trouble(status, server.hint);
+        return repeats ? said : said.without_retry();
     }
 
 private:
     enum class treatment : std::uint8_t { if_advised, if_safe, always, never };
+
+    static constexpr treatment usual(int status) noexcept {
+        switch (status) {
+        case 425:
+        case 429: return treatment::always;
+        case 408: // Gateways also say it when the server behind them is slow, and may yet act.
+        case 500:
+        case 502:
+        case 503:
+        case 504:
+        case 529: return treatment::if_safe;
+        default: return treatment::if_advised;
+        }
+    }
+
+    static constexpr verdict trouble(int status, std::optional<nanoseconds> hint) noexcept {
+        if (status == 429 || status == 529 || (status == 503 && hint)) {
+            return hint ? verdict::throttled(*hint) : verdict::throttled();
+        }
+        return hint ? verdict::retry_after(*hint) : verdict::retry();
+    }
 
     static constexpr bool has_rule(int status) noexcept { return status >= 300 && status <= 599; }
     static constexpr std::size_t index_of(int status) noexcept {

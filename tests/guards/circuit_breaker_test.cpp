@@ -1,6 +1,10 @@
 #include "guards/fixture.hpp"
 
 #include <again/circuit_breaker.hpp>
+#include <again/http.hpp>
+#include <again/pacer.hpp>
+#include <again/retry.hpp>
+#include <again/testing.hpp>
 
 #include <set>
 
@@ -132,4 +136,26 @@ TEST_CASE("a breaker's wrong settings are named") {
     CHECK_THROWS_WITH(circuit_breaker({.open_for = -1s}), mentions("open_for"));
     CHECK_THROWS_WITH(circuit_breaker({.probes = 0}), mentions("probes"));
     CHECK_THROWS_WITH(circuit_breaker({.probe_lease = 0s}), mentions("probe_lease"));
+}
+
+TEST_CASE("POSTs that are not retried still teach the guards") {
+    again::fake_clock clock;
+    const auto post = [&](again::guard& guard, int status, again::http::header_list headers = {}) {
+        return again::try_retry(
+            [status] { return status; }, again::fixed{1s},
+            [&](int got) { return again::http::classify("POST", got, headers); },
+            {.guards = {&guard}, .clock = &clock});
+    };
+    again::circuit_breaker breaker;
+    for (int call = 0; call < 20; ++call) {
+        CHECK(post(breaker, 503).reason() == stop_reason::permanent_failure);
+    }
+    CHECK(post(breaker, 503).reason() == stop_reason::circuit_open);
+    clock.advance(1min);
+    CHECK(post(breaker, 503).attempts() == 1);
+    CHECK(post(breaker, 200).reason() == stop_reason::circuit_open);
+
+    again::pacer pacer;
+    CHECK(post(pacer, 503, {{"Retry-After", "7"}}).hint() == 7s);
+    CHECK(post(pacer, 200).waited() >= 7s);
 }

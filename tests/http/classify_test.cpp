@@ -102,3 +102,22 @@ TEST_CASE("statuses can be added and removed") {
     CHECK_THROWS_WITH(rules.never_retry(600), mentions("300 to 599"));
     CHECK_THROWS_WITH(rules.always_retry(299), mentions("300 to 599"));
 }
+
+TEST_CASE("the evidence is the same whatever the method, or whoever forbids a retry") {
+    for (int status = 0; status < 600; ++status) {
+        INFO(status);
+        const http::header_list hinted{{"Retry-After", "7"}};
+        const verdict get = http::classify("GET", status, hinted);
+        const verdict post = http::classify("POST", status, hinted);
+        const verdict told =
+            http::classify("GET", status, {{"Retry-After", "7"}, {"x-should-retry", "false"}});
+        CHECK((post.health() == get.health() && post.hint() == get.hint()));
+        CHECK((told.health() == get.health() && !told.is_retry()));
+        if (status >= 300) {
+            const verdict never = http::rules{}.never_retry(status).classify("GET", status, hinted);
+            CHECK((never.health() == get.health() && never == verdict::fail()));
+        }
+    }
+    CHECK(http::classify("POST", 503).health() == again::server_health::failing);
+    CHECK(http::classify("POST", 404).health() == again::server_health::healthy);
+}
