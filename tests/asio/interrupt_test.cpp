@@ -132,6 +132,21 @@ TEST_CASE_METHOD(async_fixture, "an answer that comes after the timeout stands")
     }
 }
 
+TEST_CASE_METHOD(async_fixture,
+                 "a timed-out attempt that is not safe to repeat is slow, and sent once") {
+    const auto post = []() -> awaitable<verdict> {
+        try {
+            co_await pause_for(1h);
+        } catch (const asio_error&) {
+            co_return verdict::retry().without_retry();
+        }
+        co_return verdict::success();
+    };
+    start(post, {.attempt_timeout = 1ms, .guards = {&guard}});
+    CHECK(finish().reason() == stop_reason::permanent_failure);
+    CHECK(guard.reports.at(0).verdict.health() == again::server_health::slow);
+}
+
 TEST_CASE_METHOD(async_fixture, "an attempt that gives way is a timeout, however it says so") {
     const auto attempts = [&](auto work, auto classifier) {
         auto future =

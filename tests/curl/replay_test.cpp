@@ -95,8 +95,10 @@ TEST_CASE("a redirected POST counts as delivered") {
         CHECK(follow(test).last().body == "done");
     }
     SECTION("a 429 on the GET does not repeat the POST") {
-        exchange test{{see_other, reply(429)}};
-        CHECK(follow(test).reason() == stop_reason::permanent_failure);
+        exchange test{{see_other, reply(429, "", "Retry-After: 7\r\n")}};
+        const auto result = follow(test);
+        CHECK(result.reason() == stop_reason::permanent_failure);
+        CHECK(result.hint() == 7s);
         CHECK(test.received() == 2);
     }
     SECTION("nor does an unreachable target") {

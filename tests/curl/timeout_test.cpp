@@ -79,6 +79,7 @@ TEST_CASE("silence times out, before or inside the body") {
     const auto result = post.posting().call({.stall_timeout = 50ms});
     CHECK(result.reason() == stop_reason::permanent_failure);
     CHECK(result.last().code == CURLE_OPERATION_TIMEDOUT);
+    CHECK(result.last().verdict.health() == again::server_health::slow);
     CHECK(again::curl::request{}.stall_timeout == 10min);
     CHECK_THROWS_WITH(get.call({.stall_timeout = 0s}), mentions("stall_timeout"));
 }

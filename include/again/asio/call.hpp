@@ -117,8 +117,9 @@ protected:
             holder.abandon();
             return alone ? state_.cancel(holder, last_.view()) : step{step::action::go};
         }
-        if (late && said == verdict::retry()) {
-            said = verdict::timed_out();
+        const bool merely_failed = said == verdict::retry();
+        said = late ? amend::as_timeout(said) : said;
+        if (late && merely_failed) {
             last_.value.reset();
             last_.exception = std::make_exception_ptr(
                 std::system_error{std::make_error_code(std::errc::timed_out)});

@@ -15,6 +15,10 @@ enum class verdict_kind : std::uint8_t { success, fail, retry, retry_now, timed_
 /// What an attempt showed of the server.
 enum class server_health : std::uint8_t { healthy, failing, slow, throttling };
 
+namespace detail {
+struct amend;
+}
+
 /// A decision, which the call obeys, and evidence, which guards read. It fits in two registers.
 class verdict {
 public:
@@ -69,6 +73,7 @@ public:
     }
 
 private:
+    friend detail::amend;
     static constexpr nanoseconds no_hint{-1};
 
     constexpr explicit verdict(verdict_kind kind, server_health health = server_health::healthy,
@@ -78,6 +83,18 @@ private:
     verdict_kind kind_;
     server_health health_;
     nanoseconds hint_;
+};
+
+/// What the library adds to a classifier's verdict.
+struct detail::amend {
+    /// A plain failure of an attempt that ran out of time becomes a timeout. The decision stands.
+    static constexpr verdict as_timeout(verdict said) noexcept {
+        if (said.health_ == server_health::failing && !said.hint()) {
+            said.health_ = server_health::slow;
+            said.kind_ = said.is_retry() ? verdict_kind::timed_out : said.kind_;
+        }
+        return said;
+    }
 };
 
 constexpr std::string_view to_string(verdict_kind kind) noexcept {

@@ -66,14 +66,10 @@ public:
         const bool challenged = asks_for_more(answer.status);
         const bool by_status = complete || (answer.status >= 400 && !challenged);
         const bool repeatable = safe_ || (!redirected_ && (refused_ || (challenged && !complete)));
-        const verdict said = rules.classify(repeatable ? http::replay::safe : http::replay::unsafe,
-                                            by_status ? answer.status : 0, answer.headers);
-        if (said.is_retry() && redirected_ && !safe_) {
-            return verdict::fail();
-        }
-        return said == verdict::retry() && answer.code == CURLE_OPERATION_TIMEDOUT
-                   ? verdict::timed_out()
-                   : said;
+        verdict said = rules.classify(repeatable ? http::replay::safe : http::replay::unsafe,
+                                      by_status ? answer.status : 0, answer.headers);
+        said = redirected_ && !safe_ ? said.without_retry() : said;
+        return answer.code == CURLE_OPERATION_TIMEDOUT ? amend::as_timeout(said) : said;
     }
 
 private:
