@@ -185,7 +185,7 @@ TEST_CASE("at_most counts each classifier's retries, per call") {
     for (int call = 0; call < 2; ++call) {
         CHECK(run(script<int>{{401, 503, 503, 200}}, classify).ok());
         const auto twice = run(script<int>{{401, 503, 401}}, classify);
-        CHECK(twice.reason() == stop_reason::permanent_failure);
+        CHECK(twice.reason() == stop_reason::attempts_exhausted);
         CHECK(twice.attempts() == 3);
     }
     CHECK(run(script<int>{{401}}, again::at_most(0, is(401))).attempts() == 1);

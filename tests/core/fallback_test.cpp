@@ -45,6 +45,15 @@ TEST_CASE("fallback stops on a permanent failure, and on work already done") {
     CHECK_THROWS_AS(done.last(), again::not_attempted);
 }
 
+TEST_CASE("an exhausted at_most is the failure that it is, and fallback moves on") {
+    journal log;
+    scripted_guard guard{"g", log};
+    const again::stage limited{
+        verdict::timed_out, again::fixed{0s}, again::at_most(1, as_said), {.guards = {&guard}}};
+    CHECK(again::fallback({limited, cached}).stage() == 1);
+    CHECK(log == journal{"g go", "g timed_out", "g go", "g timed_out"});
+}
+
 TEST_CASE("if no stage makes an attempt, the last one answers for the call") {
     const auto late = saying(verdict::success(), {.time_limit = 0s});
     CHECK(again::fallback({late, late}).stage() == 1);

@@ -85,7 +85,7 @@ public:
         const bool at_once =
             said.kind() == verdict_kind::retry_now && latest_.kind() != verdict_kind::retry_now;
         record(said);
-        if (!said.is_retry() || out_of_attempts() || hint_ > options_->max_hint ||
+        if (!said.is_retry() || exhausted() || hint_ > options_->max_hint ||
             detail::stop_requested(*options_)) {
             return end_after_attempt(holder, last);
         }
@@ -199,6 +199,10 @@ private:
 
     [[nodiscard]] bool out_of_attempts() const noexcept {
         return attempts_ >= options_->max_attempts - others_;
+    }
+
+    [[nodiscard]] bool exhausted() const noexcept {
+        return out_of_attempts() || detail::amend::is_last(latest_);
     }
 
     // Before an attempt.
@@ -340,7 +344,7 @@ private:
             return end(holder, stop_reason::permanent_failure, last);
         }
         return end(holder,
-                   out_of_attempts() ? stop_reason::attempts_exhausted : stop_reason::hint_too_long,
+                   exhausted() ? stop_reason::attempts_exhausted : stop_reason::hint_too_long,
                    last);
     }
 

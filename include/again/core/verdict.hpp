@@ -82,6 +82,7 @@ private:
 
     verdict_kind kind_;
     server_health health_;
+    bool last_ = false;
     nanoseconds hint_;
 };
 
@@ -95,6 +96,13 @@ struct detail::amend {
         }
         return said;
     }
+
+    /// A retry for which no attempts are left.
+    static constexpr verdict as_last(verdict said) noexcept {
+        said.last_ = true;
+        return said;
+    }
+    static constexpr bool is_last(verdict said) noexcept { return said.last_; }
 };
 
 constexpr std::string_view to_string(verdict_kind kind) noexcept {

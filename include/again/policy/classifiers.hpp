@@ -156,7 +156,7 @@ struct limited_rule : rule_base<limited_rule<Inner>> {
             return said;
         }
         if (used == limit) {
-            return verdict::fail();
+            return amend::as_last(said);
         }
         ++used;
         return said;
@@ -201,7 +201,8 @@ template <class Function = detail::always_retry>
     return detail::error_rule<Function>{std::move(function)};
 }
 
-/// Lets `classifier` cause `retries` retries in a call. After that its failures are permanent.
+/// Lets `classifier` cause `retries` retries in a call. Its next ends the call with
+/// `attempts_exhausted`.
 template <class Classifier>
 [[nodiscard]] constexpr auto at_most(int retries, Classifier classifier) {
     using inner = detail::rule_for<Classifier>;
