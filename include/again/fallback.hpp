@@ -106,7 +106,8 @@ namespace detail {
 constexpr bool moves_on(stop_reason reason) noexcept {
     using enum stop_reason;
     return reason == attempts_exhausted || reason == out_of_time || reason == hint_too_long ||
-           reason == budget_exhausted || reason == circuit_open || reason == refused;
+           reason == budget_exhausted || reason == circuit_open || reason == refused ||
+           reason == unavailable;
 }
 
 constexpr std::optional<nanoseconds> sooner(std::optional<nanoseconds> a,

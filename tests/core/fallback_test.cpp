@@ -54,6 +54,11 @@ TEST_CASE("an exhausted at_most is the failure that it is, and fallback moves on
     CHECK(log == journal{"g go", "g timed_out", "g go", "g timed_out"});
 }
 
+TEST_CASE("fallback moves on from what was not done, and never from what may have been") {
+    CHECK(again::fallback({saying(verdict::unavailable()), cached}).stage() == 1);
+    CHECK(again::fallback({saying(verdict::timed_out().without_retry()), cached}).stage() == 0);
+}
+
 TEST_CASE("if no stage makes an attempt, the last one answers for the call") {
     const auto late = saying(verdict::success(), {.time_limit = 0s});
     CHECK(again::fallback({late, late}).stage() == 1);

@@ -250,7 +250,7 @@ TEST_CASE("a wait as long as time itself ends on the fake clock") {
 
 TEST_CASE("every stop reason has its own name") {
     std::set<std::string_view> names;
-    for (int reason = 0; reason <= static_cast<int>(stop_reason::ledger_unavailable); ++reason) {
+    for (int reason = 0; reason <= static_cast<int>(stop_reason::unavailable); ++reason) {
         CHECK(names.insert(to_string(static_cast<stop_reason>(reason))).second);
     }
     CHECK_FALSE(names.contains("unknown"));

@@ -144,3 +144,14 @@ TEST_CASE_METHOD(with_redis, "the count and the backoff continue from the stored
     CHECK(last.reason() == stop_reason::attempts_exhausted);
     CHECK(last.attempts() == 1);
 }
+
+TEST_CASE_METHOD(with_redis, "a job stays open unless its failure is permanent") {
+    redis::ledger ledger{link, "job"};
+    CHECK(call(ledger, {verdict::unavailable()}).reason() == stop_reason::unavailable);
+    CHECK(again::try_retry(verdict::retry, again::fixed{0s}, again::at_most(0, as_said),
+                           {.guards = {&ledger}})
+              .attempts() == 1);
+    CHECK(record().starts_with("1 open 2 "));
+    CHECK(call(ledger, {verdict::retry().without_retry()}).attempts() == 1);
+    CHECK(record().starts_with("1 failed 3 "));
+}

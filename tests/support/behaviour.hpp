@@ -40,6 +40,8 @@ inline std::vector<behaviour> behaviours() {
          .reason = permanent_failure, .attempts = 2, .sleeps = {1s}},
         {.name = "without_retry keeps its hint", .said = {verdict::throttled(1h).without_retry()},
          .reason = permanent_failure, .attempts = 1, .hint = 1h},
+        {.name = "unavailable is not retried", .said = {verdict::unavailable()},
+         .reason = unavailable, .attempts = 1},
         {.name = "five attempts by default", .said = {retry},
          .reason = attempts_exhausted, .attempts = 5, .sleeps = {1s, 2s, 4s, 8s}},
         {.name = "one attempt never waits", .said = {retry}, .settings = {.max_attempts = 1},

@@ -341,7 +341,10 @@ private:
                           last); // The stop may have caused the failure: no guard counts it.
         }
         if (!latest_.is_retry()) {
-            return end(holder, stop_reason::permanent_failure, last);
+            return end(holder,
+                       latest_ == verdict::fail() ? stop_reason::permanent_failure
+                                                  : stop_reason::unavailable,
+                       last);
         }
         return end(holder,
                    exhausted() ? stop_reason::attempts_exhausted : stop_reason::hint_too_long,

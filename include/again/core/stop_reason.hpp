@@ -20,6 +20,7 @@ enum class stop_reason : std::uint8_t {
     refused,            ///< by a guard with no reason of its own
     already_done,       ///< the attempt ledger has a success on record for this job
     ledger_unavailable, ///< the attempt ledger could not read or write its record
+    unavailable,        ///< the classifier said so
 };
 
 constexpr std::string_view to_string(stop_reason reason) noexcept {
@@ -35,6 +36,7 @@ constexpr std::string_view to_string(stop_reason reason) noexcept {
     case stop_reason::refused: return "refused";
     case stop_reason::already_done: return "already_done";
     case stop_reason::ledger_unavailable: return "ledger_unavailable";
+    case stop_reason::unavailable: return "unavailable";
     }
     return "unknown";
 }

@@ -10,7 +10,15 @@
 namespace again::inline AGAIN_ABI {
 
 /// What a call should do.
-enum class verdict_kind : std::uint8_t { success, fail, retry, retry_now, timed_out, throttled };
+enum class verdict_kind : std::uint8_t {
+    success,
+    fail,
+    unavailable,
+    retry,
+    retry_now,
+    timed_out,
+    throttled
+};
 
 /// What an attempt showed of the server.
 enum class server_health : std::uint8_t { healthy, failing, slow, throttling };
@@ -26,6 +34,8 @@ public:
     static constexpr verdict success() noexcept { return verdict{verdict_kind::success}; }
     /// A permanent failure, from a server that works.
     static constexpr verdict fail() noexcept { return verdict{verdict_kind::fail}; }
+    /// Nothing was done and a retry cannot help, but another stage of a `fallback` may.
+    static constexpr verdict unavailable() noexcept { return verdict{verdict_kind::unavailable}; }
     /// Try again after the backoff.
     static constexpr verdict retry() noexcept {
         return verdict{verdict_kind::retry, server_health::failing};
@@ -109,6 +119,7 @@ constexpr std::string_view to_string(verdict_kind kind) noexcept {
     switch (kind) {
     case verdict_kind::success: return "success";
     case verdict_kind::fail: return "fail";
+    case verdict_kind::unavailable: return "unavailable";
     case verdict_kind::retry: return "retry";
     case verdict_kind::retry_now: return "retry_now";
     case verdict_kind::timed_out: return "timed_out";

@@ -131,10 +131,11 @@ private:
         if (result.what == report::fate::unsent) {
             return "refund";
         }
-        if (result.what == report::fate::abandoned || result.verdict.is_retry()) {
-            return "retry";
+        if (result.what == report::fate::finished && result.verdict.is_success()) {
+            return "done";
         }
-        return result.verdict.is_success() ? "done" : "failed";
+        return result.what == report::fate::finished && result.verdict == verdict::fail() ? "failed"
+                                                                                          : "retry";
     }
 
     /// Leaves a lease to settle itself, so that the call can go on or end on time.
