@@ -51,7 +51,7 @@ TEST_CASE("a handle that only connects has no success") {
 
 TEST_CASE("an HTTP/2 POST is sent again only if its stream was refused") {
     const char refused_stream = 7;
-    const char error = GENERATE_COPY(refused_stream, char{2}, char{8});
+    const char error = GENERATE(char{7}, char{2}, char{8});
     std::atomic<int> posts = 0;
     const raw_server http2{[&](int fd, int) {
         say(fd, "\0\0\0\4\0\0\0\0\0"s); // SETTINGS
