@@ -5,7 +5,6 @@
 
 #include <again/detail/prologue.hpp>
 
-#include <again/core/function.hpp>
 #include <again/core/guard.hpp>
 #include <again/core/random.hpp>
 
@@ -13,6 +12,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <string_view>

@@ -4,11 +4,11 @@
 #include <again/core/clock.hpp>
 #include <again/core/duration.hpp>
 #include <again/core/event.hpp>
-#include <again/core/function.hpp>
 #include <again/core/guard.hpp>
 
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <optional>
 

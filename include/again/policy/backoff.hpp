@@ -3,10 +3,10 @@
 #pragma once
 
 #include <again/core/backoff_policy.hpp>
-#include <again/core/function.hpp>
 #include <again/core/scale.hpp>
 
 #include <concepts>
+#include <functional>
 #include <utility>
 
 namespace again::inline AGAIN_ABI {

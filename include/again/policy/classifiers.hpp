@@ -5,6 +5,7 @@
 #include <again/policy/rule.hpp>
 
 #include <concepts>
+#include <functional>
 #include <optional>
 #include <utility>
 
@@ -22,12 +23,12 @@ constexpr verdict judge_error(const Function& function, const Error& error) {
     } else {
         using answer = std::remove_cvref_t<std::invoke_result_t<const Function&, const Error&>>;
         if constexpr (std::same_as<answer, bool>) {
-            return apply_to(function, error) ? verdict::retry() : verdict::fail();
+            return std::invoke(function, error) ? verdict::retry() : verdict::fail();
         } else {
             static_assert(
                 std::same_as<answer, verdict>,
                 "again: the function given to on<E>(f) or on_error(f) must return a verdict or a bool");
-            return apply_to(function, error);
+            return std::invoke(function, error);
         }
     }
 }

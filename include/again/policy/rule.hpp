@@ -11,12 +11,12 @@
 //                                  names, so nothing is rethrown just to learn its type
 #pragma once
 
-#include <again/core/function.hpp>
 #include <again/core/verdict.hpp>
 
 #include <concepts>
 #include <cstddef>
 #include <exception>
+#include <functional>
 #include <type_traits>
 #include <utility>
 
@@ -126,7 +126,7 @@ constexpr auto call_on_value(const Function& function, const T& value) {
             "again: this classifier can never match: it must be a non-mutable callable taking the operation's result as const T&, and exceptions need again::on<E>() or again::on<E>(f)");
         return verdict::success();
     } else {
-        return apply_to(function, value);
+        return std::invoke(function, value);
     }
 }
 

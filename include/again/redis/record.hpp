@@ -2,13 +2,13 @@
 #pragma once
 
 #include <again/core/duration.hpp>
-#include <again/core/function.hpp>
 #include <again/redis/client.hpp>
 
 #include <array>
 #include <atomic>
 #include <cstdint>
 #include <cstdio>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
