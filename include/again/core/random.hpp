@@ -8,18 +8,39 @@
 #include <optional>
 
 #ifndef _WIN32
-#include <unistd.h>
+#include <pthread.h>
+#include <sys/random.h>
 #endif
 
 namespace again::inline AGAIN_ABI {
+namespace detail {
 
-/// One call's random numbers (SplitMix64). The standard distributions are not used because their
-/// results differ between standard libraries. Not for cryptography.
+/// The state of this thread's random numbers; zero until they are first needed.
+inline thread_local std::uint64_t thread_stream = 0;
+
+/// A forked child seeds itself afresh, so that it never retries in step with its siblings.
+AGAIN_NOINLINE inline void seed_thread_stream() noexcept {
+    thread_stream = reinterpret_cast<std::uintptr_t>(&thread_stream);
+#ifdef _WIN32
+    thread_stream ^=
+        static_cast<std::uint64_t>(std::chrono::steady_clock::now().time_since_epoch().count())
+        << 20;
+#else
+    [[maybe_unused]] static const int registered =
+        ::pthread_atfork(nullptr, nullptr, [] { thread_stream = 0; });
+    [[maybe_unused]] const int failed = ::getentropy(&thread_stream, sizeof thread_stream);
+#endif
+}
+
+} // namespace detail
+
+/// Random numbers (SplitMix64). The standard distributions are not used because their results
+/// differ between standard libraries. Not for cryptography.
 class random_source {
 public:
-    /// Without a seed, seeds itself at the first draw.
+    /// Without a seed, it draws from a stream of the calling thread's.
     constexpr explicit random_source(std::optional<std::uint64_t> seed = {}) noexcept
-        : state_{seed.value_or(0)}, seeded_{seed.has_value()} {}
+        : seeded_{seed} {}
 
     /// A uniform draw between two durations, both included, given in either order.
     nanoseconds between(duration a, duration b) noexcept {
@@ -31,34 +52,17 @@ public:
     }
 
 private:
-    static constexpr std::uint64_t mix(std::uint64_t bits) noexcept {
+    std::uint64_t next() noexcept {
+        if (!seeded_ && detail::thread_stream == 0) [[unlikely]] {
+            detail::seed_thread_stream();
+        }
+        std::uint64_t bits = (seeded_ ? *seeded_ : detail::thread_stream) += 0x9e37'79b9'7f4a'7c15;
         bits = (bits ^ (bits >> 30)) * 0xbf58'476d'1ce4'e5b9;
         bits = (bits ^ (bits >> 27)) * 0x94d0'49bb'1331'11eb;
         return bits ^ (bits >> 31);
     }
 
-    std::uint64_t next() noexcept {
-        if (!seeded_) [[unlikely]] {
-            seed();
-        }
-        state_ += 0x9e37'79b9'7f4a'7c15;
-        return mix(state_);
-    }
-
-    // The time separates calls and machines, the address separates threads, and the process id
-    // separates forked children. std::random_device would take microseconds.
-    AGAIN_NOINLINE void seed() noexcept {
-        const auto ticks = std::chrono::steady_clock::now().time_since_epoch().count();
-        state_ =
-            mix(mix(static_cast<std::uint64_t>(ticks)) ^ reinterpret_cast<std::uintptr_t>(this));
-#ifndef _WIN32
-        state_ ^= static_cast<std::uint64_t>(::getpid());
-#endif
-        seeded_ = true;
-    }
-
-    std::uint64_t state_;
-    bool seeded_;
+    std::optional<std::uint64_t> seeded_;
 };
 
 } // namespace again::inline AGAIN_ABI
