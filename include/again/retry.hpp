@@ -5,7 +5,7 @@
 
 #include <again/detail/prologue.hpp>
 
-#include <again/detail/loop.hpp>
+#include <again/detail/call_site.hpp>
 #include <again/policy/backoff.hpp>
 #include <again/policy/classifiers.hpp>
 #include <again/policy/transient.hpp>

@@ -43,7 +43,9 @@ public:
 
     async_call(const net::any_io_executor& given, Arguments&& arguments, bool concurrent)
         : interrupts{given, arguments.settings.clock, concurrent}, given_{std::move(arguments)},
-          state_{borrow(given_.backoff), given_.settings, {.punctual = !concurrent}} {}
+          state_{borrow(given_.backoff), given_.settings} {
+        state_.reset();
+    }
 
     /// The attempt is awaited in line, since a coroutine of its own would double the cost of a
     /// retry.

@@ -32,6 +32,15 @@ namespace again::inline AGAIN_ABI::detail {
 template <class...>
 inline constexpr bool never = false;
 
+/// Tells the optimizer what it cannot see.
+AGAIN_INLINE void assume([[maybe_unused]] bool holds) noexcept {
+#ifdef __GNUC__
+    if (!holds) {
+        __builtin_unreachable();
+    }
+#endif
+}
+
 /// Throws an `Error`. Without exceptions, prints its message and aborts.
 template <class Error, class... Args>
 [[noreturn]] AGAIN_NOINLINE void

@@ -25,17 +25,6 @@ struct step {
     [[nodiscard]] bool is_stop() const noexcept { return what == action::stop; }
 };
 
-namespace detail {
-
-/// What a driver tells its state.
-struct driver {
-    bool attempted = false; ///< it has made the first attempt, as `is_plain` allows
-    bool prompt = false;    ///< it calls `admit` at once, so one reading of the clock serves both
-    bool punctual = false;  ///< nothing cuts its backoff short, so the state need not time that
-};
-
-} // namespace detail
-
 /// Decides when to attempt, how long to wait and when to stop. It never sleeps and does not know
 /// the operation, so any event loop can drive it: call `admit`, obey the answer, and `report` each
 /// attempt. Wherever `last` is taken, it is only passed on to the observer. Not thread-safe.
@@ -47,16 +36,13 @@ public:
         : retry_state{std::make_shared<const std::pair<Policy, options>>(std::move(backoff),
                                                                          std::move(settings))} {}
 
-    /// For drivers: borrows the policy and options, and allocates nothing.
-    AGAIN_NOINLINE retry_state(detail::backoff_ref backoff, const options& settings,
-                               detail::driver driver)
+    /// For drivers: borrows the policy and options, and allocates nothing. The call's time starts
+    /// at `reset`, or at an `admit` that needs it. Until then each wait is taken to be made in
+    /// full.
+    retry_state(detail::backoff_ref backoff, const options& settings)
         : backoff_{backoff}, options_{&settings}, random_{settings.seed},
-          timed_{detail::needs_time(settings)}, punctual_{driver.punctual} {
+          timed_{detail::needs_time(settings)} {
         detail::validate(settings);
-        attempts_ = driver.attempted ? 1 : 0;
-        if (!driver.prompt) {
-            start_clock(timed_ ? now() : time_point{});
-        }
     }
 
     /// May an attempt start? On `wait`, ask again after the delay or when woken; asking early does
@@ -77,10 +63,14 @@ public:
         return detail::describe(*options_, attempts_, latest_, time_left(admitted_));
     }
 
-    /// Takes the verdict on an attempt. Answers `wait` or `stop`, as `admit` would next.
+    /// Takes the verdict on an attempt. Answers `wait` or `stop`, as `admit` would next. A first
+    /// attempt that `is_plain` allows needs no `admit`.
     AGAIN_INLINE step report(permit& holder, verdict said, result_view last = {}) {
         if (reason_) [[unlikely]] {
             return cancel(holder, last);
+        }
+        if (attempts_ == 0) [[unlikely]] {
+            begin_attempt();
         }
         const bool at_once =
             said.kind() == verdict_kind::retry_now && latest_.kind() != verdict_kind::retry_now;
@@ -93,7 +83,7 @@ public:
         if (timed_ || hint_.count() > 0) {
             return plan_wait(holder, backoff, last);
         }
-        if (punctual_) {
+        if (!started_) {
             waited_ = detail::add(waited_, backoff);
             return {step::action::wait, backoff};
         }
@@ -181,8 +171,9 @@ private:
 
     template <class Policy>
     explicit retry_state(std::shared_ptr<const std::pair<Policy, options>> owned)
-        : retry_state{detail::backoff_ref{owned->first}, owned->second, {}} {
+        : retry_state{detail::backoff_ref{owned->first}, owned->second} {
         owned_ = std::move(owned);
+        reset();
     }
 
     [[nodiscard]] time_point now() const noexcept { return detail::now(options_->clock); }
@@ -387,7 +378,6 @@ private:
     int backoffs_ = 0;
     std::optional<stop_reason> reason_;
     bool timed_; // see `needs_time`; otherwise the clock is read only around waits
-    bool punctual_;
     bool started_ = false;
     bool queued_ = false;      // the wait is a guard's, which may end early
     bool copy_failed_ = false; // a copy of the running attempt has failed

@@ -91,8 +91,8 @@ private:
         : kind_{kind}, health_{health}, hint_{hint} {}
 
     verdict_kind kind_;
-    server_health health_;
-    bool last_ = false;
+    server_health health_ : 7;
+    bool last_ : 1 = false;
     nanoseconds hint_;
 };
 

@@ -47,14 +47,14 @@ verdict judge_exception(const std::exception_ptr& thrown, const Classifier& clas
     return caught.said;
 }
 
-/// Stores what `produce` returns in `value`, or what it throws in `exception`, and classifies that.
-/// An exception that the classifier does not claim passes through. `errno` stays as `produce` left
-/// it.
-template <class T, class Produce, class Classifier>
-AGAIN_INLINE verdict judge(std::optional<returned<T>>& value, std::exception_ptr& exception,
+/// Stores what `produce` returns or throws, in place of any earlier result, and classifies that. An
+/// exception that the classifier does not claim passes through. `errno` stays as `produce` left it.
+template <class T, class Thrown, class Produce, class Classifier>
+AGAIN_INLINE verdict judge(std::optional<returned<T>>& value, [[maybe_unused]] Thrown& exception,
                            const Produce& produce, const Classifier& classifier,
                            counts_for<Classifier>& counts) {
     if constexpr (can_claim<Classifier>) {
+        exception = nullptr;
         const rule_ref<Classifier> rule{classifier};
         claim caught{exception};
         rule.intercept([&] { value.emplace(std::in_place, produce); }, caught, counts.data());
@@ -65,16 +65,6 @@ AGAIN_INLINE verdict judge(std::optional<returned<T>>& value, std::exception_ptr
         value.emplace(std::in_place, produce);
     }
     return judge_value(*value, classifier, counts);
-}
-
-/// The same, in place of an earlier result, which is destroyed first.
-template <class T, class Produce, class Classifier>
-AGAIN_INLINE verdict judge_into(result<T>& last, const Produce& produce,
-                                const Classifier& classifier, counts_for<Classifier>& counts) {
-    if constexpr (can_claim<Classifier>) {
-        last.exception = nullptr;
-    }
-    return judge(last.value, last.exception, produce, classifier, counts);
 }
 
 /// Refers to a policy without copying it, or says why it is not one.
