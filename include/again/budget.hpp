@@ -59,6 +59,8 @@ public:
         }
     }
 
+    [[nodiscard]] bool needs_time(int attempt) const noexcept override { return attempt > 1; }
+
     [[nodiscard]] metrics snapshot() const noexcept {
         return {static_cast<double>(balance_.load(relaxed)) / token, refused_.load(relaxed)};
     }

@@ -1,6 +1,7 @@
 // What must not allocate or read the clock. A program of its own, since it replaces operator new.
 #include "support/catch.hpp"
 
+#include <again/budget.hpp>
 #include <again/http.hpp>
 #include <again/retry.hpp>
 
@@ -49,6 +50,18 @@ TEST_CASE("a success reads no clock and allocates nothing") {
                                  {.max_attempts = 9, .clock = &clock});
           }) == 0);
     CHECK(clock.reads == 0);
+}
+
+TEST_CASE("nor does one with a budget, though its retries read the clock") {
+    counting_clock clock;
+    again::budget budget{{.ratio = 0, .per_second = 1, .capacity = 1}};
+    const again::options settings{.guards = {&budget}, .clock = &clock};
+    CHECK(allocations_in([&] {
+              (void)again::retry([] { return 1; }, again::fixed{1s}, negative, settings);
+          }) == 0);
+    CHECK(clock.reads == 0);
+    CHECK(again::try_retry([] { return -1; }, again::fixed{1s}, negative, settings).attempts() ==
+          5);
 }
 
 TEST_CASE("reading headers allocates nothing") {

@@ -117,6 +117,10 @@ public:
     /// True if `admit` or `release` waits for I/O. The Asio driver refuses such a guard.
     [[nodiscard]] virtual bool blocks() const noexcept { return false; }
 
+    /// False if `admit` and `release` ignore the time for an attempt of this number. If all of a
+    /// call's guards say so, it may not read the clock.
+    [[nodiscard]] virtual bool needs_time(int /*attempt*/) const noexcept { return true; }
+
     /// True if it keeps other calls from doing the same job, so that `fallback` must not go round
     /// it.
     [[nodiscard]] virtual bool is_exclusive() const noexcept { return false; }

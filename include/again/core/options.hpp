@@ -86,10 +86,22 @@ inline time_point end_of_call(const options& given, time_point start) noexcept {
                               given.deadline.time_since_epoch())};
 }
 
-/// True if each attempt needs the time: for a limit, a guard or an observer.
-AGAIN_INLINE bool needs_time(const options& given) noexcept {
+AGAIN_INLINE bool is_limited_or_observed(const options& given) noexcept {
     return given.time_limit != nanoseconds::max() || given.deadline != time_point::max() ||
-           !given.guards.empty() || given.observer != nullptr;
+           given.observer != nullptr;
+}
+
+/// True if anything but the count and the stop token has a say in an attempt, or hears of it.
+AGAIN_INLINE bool is_watched(const options& given) noexcept {
+    return is_limited_or_observed(given) || !given.guards.empty();
+}
+
+inline bool needs_time(const options& given, int attempt) noexcept {
+    bool needed = is_limited_or_observed(given);
+    for (const guard* const each : given.guards) {
+        needed = needed || each->needs_time(attempt);
+    }
+    return needed;
 }
 
 AGAIN_INLINE bool stop_requested([[maybe_unused]] const options& given) noexcept {
@@ -112,7 +124,7 @@ inline bool may_stop([[maybe_unused]] const options& given) noexcept {
 /// True if a first attempt needs no decision: the options are plainly valid, and nothing in them
 /// could refuse or watch it.
 AGAIN_INLINE bool is_plain(const options& given) noexcept {
-    return !needs_time(given) && given.max_attempts >= 1 && given.attempt_timeout.count() > 0 &&
+    return !is_watched(given) && given.max_attempts >= 1 && given.attempt_timeout.count() > 0 &&
            given.max_hint.count() >= 0 && !stop_requested(given);
 }
 

@@ -5,7 +5,7 @@
 #include <again/core/guard.hpp>
 
 #include <array>
-#include <cstddef>
+#include <bit>
 #include <new>
 
 namespace again::inline AGAIN_ABI {
@@ -25,7 +25,9 @@ public:
     permit& operator=(const permit&) = delete;
     ~permit() {
         abandon();
-        delete[] many_;
+        if (slots_ != few_.data()) {
+            delete[] slots_;
+        }
     }
 
     /// Gives everything back with no verdict.
@@ -49,68 +51,44 @@ private:
         holding value;
     };
 
-    /// The tickets form a ring, so that one stays where it is when those before it are refunded.
-    holding& place(std::size_t age) noexcept {
-        const std::size_t index = first_ + age;
-        return (many_ != nullptr ? many_[index % guard_list::capacity] : few_[index % few_.size()])
-            .value;
-    }
-
     /// Asks every guard until one objects, and then refunds the others. A guard where this permit
     /// is queued is asked first. So no caller is ever in two queues, and lists in different orders
     /// cannot deadlock. `now` is brought up to date after each guard that blocks.
-    AGAIN_NOINLINE admission acquire(const guard_list& guards, ticket fresh,
-                                     const clock_source* clock, time_point& now) {
+    AGAIN_INLINE admission acquire(const guard_list& guards, ticket fresh, time_point& now) {
         if (granted_) { // The last attempt was never reported.
             abandon();
         }
-        clock_ = clock;
-        fresh.waker = waker_;
-        fresh.since = now;
-        const guard* asked_first = nullptr;
+        attempt_ = fresh.attempt;
         if (held_ != 0) {
-            holding& queued = place(0);
-            const admission answer = ask(queued, now);
-            if (answer.what != admission::action::go) {
+            holding& queued = slots_[std::countr_zero(held_)].value;
+            if (const admission answer = ask(queued, now); answer.what != admission::action::go) {
                 return answer;
             }
-            asked_first = queued.owner;
             fresh.since = queued.ticket.since;
-        } else {
-            first_ = 0;
-            if (guards.size() > few_.size() && many_ == nullptr) {
-                many_ = new slot[guard_list::capacity];
-            }
+        } else if (guards.size() > few_.size() && slots_ == few_.data()) {
+            slots_ = new slot[guard_list::capacity];
         }
-        for (guard* const each : guards) {
-            if (each == asked_first) {
+        for (unsigned index = 0; index < guards.size(); ++index) {
+            if ((held_ >> index & 1U) != 0) {
                 continue;
             }
-            holding& next = *new (&place(held_)) holding{each, fresh};
-            const admission answer = ask(next, now);
+            const admission answer =
+                ask(*new (&slots_[index].value) holding{guards.begin()[index], fresh}, now);
             if (answer.what != admission::action::go) {
                 release({report::fate::unsent}, now);
-                held_ = answer.what == admission::action::wait ? 1 : 0;
+                held_ = answer.what == admission::action::wait ? 1U << index : 0;
                 return answer;
             }
-            ++held_;
+            held_ |= 1U << index;
         }
         granted_ = true;
         return admission::go();
     }
 
-    /// The highest number that any guard gave the attempt.
-    [[nodiscard]] int attempt() noexcept {
-        int highest = 0;
-        for (std::size_t age = 0; age < held_; ++age) {
-            highest = place(age).ticket.attempt > highest ? place(age).ticket.attempt : highest;
-        }
-        return highest;
-    }
-
-    admission ask(holding& asked, time_point& now) const {
+    AGAIN_INLINE admission ask(holding& asked, time_point& now) {
         const admission answer = asked.owner->admit(asked.ticket, now);
-        if (asked.owner->blocks()) {
+        attempt_ = asked.ticket.attempt > attempt_ ? asked.ticket.attempt : attempt_;
+        if (timed_ && asked.owner->blocks()) {
             now = detail::now(clock_);
         }
         return answer;
@@ -120,21 +98,22 @@ private:
         release({granted_ ? report::fate::abandoned : report::fate::unsent}, detail::now(clock_));
     }
 
-    AGAIN_NOINLINE void release(const report& result, time_point now) noexcept {
-        for (; held_ != 0; --held_, ++first_) {
-            holding& oldest = place(0);
-            oldest.owner->release(oldest.ticket, result, now);
+    void release(const report& result, time_point now) noexcept {
+        for (; held_ != 0; held_ &= held_ - 1) {
+            holding& next = slots_[std::countr_zero(held_)].value;
+            next.owner->release(next.ticket, result, now);
         }
         granted_ = false;
     }
 
     waker* waker_;
     const clock_source* clock_ = nullptr;
+    int attempt_ = 0;   // the highest number that any guard gave it
+    unsigned held_ = 0; // a bit for each slot, and a slot for each guard
     bool granted_ = false;
-    std::size_t first_ = 0;
-    std::size_t held_ = 0;
-    std::array<slot, 3> few_; // enough for most calls, and small enough for 100,000 waiting ones
-    slot* many_ = nullptr;    // owned; a unique_ptr would add to every user's compile time
+    bool timed_ = false;        // the attempt reads the clock
+    std::array<slot, 3> few_;   // enough for most calls, and small enough for 100,000 waiting ones
+    slot* slots_ = few_.data(); // owned, if there are more
 };
 
 } // namespace again::inline AGAIN_ABI

@@ -41,7 +41,7 @@ public:
     /// full.
     retry_state(detail::backoff_ref backoff, const options& settings)
         : backoff_{backoff}, options_{&settings}, random_{settings.seed},
-          timed_{detail::needs_time(settings)} {
+          watched_{detail::is_watched(settings)} {
         detail::validate(settings);
     }
 
@@ -51,8 +51,8 @@ public:
         if (reason_ || detail::stop_requested(*options_)) [[unlikely]] {
             return cancel(holder, last);
         }
-        if (timed_) {
-            return admit_timed(holder, last);
+        if (watched_) {
+            return admit_watched(holder, last);
         }
         return delay_.count() == 0 || count_wait(now()) ? begin_attempt()
                                                         : step{step::action::wait, delay_};
@@ -80,7 +80,7 @@ public:
             return end_after_attempt(holder, last);
         }
         const nanoseconds backoff = at_once ? nanoseconds{} : next_backoff();
-        if (timed_ || hint_.count() > 0) {
+        if (watched_ || hint_.count() > 0) {
             return plan_wait(holder, backoff, last);
         }
         if (!started_) {
@@ -96,6 +96,7 @@ public:
         if (reason_ || copy_failed_ || out_of_attempts() || detail::stop_requested(*options_)) {
             return false;
         }
+        holder.timed_ = true;
         if (time_point time = now(); ask(holder, time).what != admission::action::go) {
             holder.abandon();
             return false;
@@ -137,7 +138,7 @@ public:
 
     /// Starts afresh: the count, the backoff and the time limit.
     void reset() noexcept {
-        start_clock(timed_ ? now() : time_point{});
+        start_clock(watched_ ? now() : time_point{});
         delay_ = waited_ = previous_backoff_ = {};
         hint_ = no_hint;
         latest_ = verdict::success();
@@ -216,7 +217,7 @@ private:
         return delay_.count() == 0;
     }
 
-    AGAIN_NOINLINE admission ask(permit& holder, time_point& time) {
+    AGAIN_INLINE admission ask(permit& holder, time_point& time) {
         if (time_left(time).count() == 0) {
             return admission::stop(stop_reason::out_of_time);
         }
@@ -229,8 +230,11 @@ private:
                            .cost = options_->cost,
                            .max_hint = options_->max_hint,
                            .attempt_timeout = options_->attempt_timeout,
-                           .deadline = end_};
-        const admission answer = holder.acquire(options_->guards, fresh, options_->clock, time);
+                           .deadline = end_,
+                           .since = time,
+                           .waker = holder.waker_};
+        holder.clock_ = options_->clock;
+        const admission answer = holder.acquire(options_->guards, fresh, time);
         admitted_ = time;
         // Asking may have taken a while.
         const bool stopped = detail::stop_requested(*options_);
@@ -238,15 +242,15 @@ private:
             holder.release({again::report::fate::unsent}, time);
             return admission::stop(stopped ? stop_reason::cancelled : stop_reason::out_of_time);
         }
-        if (answer.what == admission::action::go) {
-            count_others(holder.attempt() - 1 - attempts_);
+        if (answer.what == admission::action::go && holder.attempt_ > attempts_ + 1) {
+            count_others(holder.attempt_ - 1 - attempts_);
         }
         return answer;
     }
 
     /// Other calls have made this many attempts at the same job. The policy is taken through the
     /// last few of their delays, since its next may depend on them.
-    void count_others(int others) {
+    AGAIN_NOINLINE void count_others(int others) {
         if (const int skipped = others - others_ - replayed_delays; skipped > 0) {
             backoffs_ += skipped;
             others_ += skipped;
@@ -256,8 +260,9 @@ private:
         }
     }
 
-    AGAIN_NOINLINE step admit_timed(permit& holder, result_view last) {
-        time_point time = now();
+    AGAIN_NOINLINE step admit_watched(permit& holder, result_view last) {
+        holder.timed_ = delay_.count() > 0 || detail::needs_time(*options_, attempts_ + 1);
+        time_point time = holder.timed_ ? now() : time_point{};
         if (!started_) {
             start_clock(time);
         }
@@ -323,7 +328,7 @@ private:
         return {step::action::wait, delay};
     }
 
-    AGAIN_NOINLINE step end_after_attempt(permit& holder, result_view last) {
+    step end_after_attempt(permit& holder, result_view last) {
         if (latest_.is_success()) {
             return end(holder, stop_reason::succeeded, last);
         }
@@ -345,14 +350,14 @@ private:
     AGAIN_NOINLINE step end(permit& holder, stop_reason reason, result_view last) {
         reason_ = reason;
         if (!options_->guards.empty() || options_->observer) {
-            const time_point time = now();
+            const time_point time = holder.timed_ || options_->observer ? now() : time_point{};
             holder.release({again::report::fate::finished, latest_}, time);
             tell_observer({}, time, last);
         }
         return {step::action::stop};
     }
 
-    AGAIN_NOINLINE void tell_observer(nanoseconds delay, time_point time, result_view last) const {
+    void tell_observer(nanoseconds delay, time_point time, result_view last) const {
         if (options_->observer) {
             detail::notify(options_->observer,
                            event{last, attempts_, delay, time - start_, latest_, hint(), reason_});
@@ -377,7 +382,7 @@ private:
     int others_ = 0; // made at the same job by other calls
     int backoffs_ = 0;
     std::optional<stop_reason> reason_;
-    bool timed_; // see `needs_time`; otherwise the clock is read only around waits
+    bool watched_;
     bool started_ = false;
     bool queued_ = false;      // the wait is a guard's, which may end early
     bool copy_failed_ = false; // a copy of the running attempt has failed
