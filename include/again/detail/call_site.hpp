@@ -37,25 +37,28 @@ using result_of = std::remove_cv_t<decltype(call_operation(std::declval<Operatio
 template <class Operation, class Classifier>
 struct typed_call : erased_call {
     static verdict make_attempt(erased_call& erased, const retry_state& state) {
+        using T = result_of<Operation>;
         auto& self = static_cast<typed_call&>(erased);
-        const auto produce = [&]() -> result_of<Operation> {
+        auto& last = *static_cast<result<T>*>(self.storage);
+        const auto produce = [&]() -> T {
             return call_operation(self.operation, [&] { return state.current(); });
         };
         const verdict said =
-            judge(self.kept.value, self.kept.exception, produce, self.classifier, self.counts);
-        self.last = self.kept.view();
+            judge(last.value, last.exception, produce, self.classifier, self.counts);
+        self.last = last.view();
         return said;
     }
 
     Operation& operation;
     const Classifier& classifier;
-    result<result_of<Operation>>& kept;
     counts_for<Classifier> counts;
 };
 
 /// Shared by all call sites with one type of result.
-template <class Result, class T>
-AGAIN_NOINLINE Result finish(erased_call& call, result<T>& last) {
+template <class Result, class T, class Thrown>
+AGAIN_NOINLINE Result finish(erased_call& call, std::optional<returned<T>> value, Thrown thrown) {
+    result<T> last{std::move(value), std::move(thrown)};
+    call.storage = &last;
     call.last = last.view();
     const summary ending = loop(call);
     if constexpr (std::is_same_v<Result, T>) {
@@ -63,20 +66,6 @@ AGAIN_NOINLINE Result finish(erased_call& call, result<T>& last) {
     } else {
         return {ending, std::move(last)};
     }
-}
-
-/// It takes copies where it can, so that a success has stored nothing for it.
-template <class Result, class T, class Operation, class Backoff, class Classifier>
-AGAIN_INLINE Result persist(Operation& operation, const Backoff& backoff,
-                            const Classifier& classifier, const options* settings, result<T> last,
-                            counts_for<Classifier> counts, verdict first) {
-    using typed = typed_call<Operation, Classifier>;
-    using policy = std::decay_t<Backoff>;
-    const std::conditional_t<std::is_trivially_copy_constructible_v<policy>, policy, const Backoff&>
-        kept = backoff;
-    typed call{
-        {&typed::make_attempt, borrow(kept), settings, first}, operation, classifier, last, counts};
-    return finish<Result>(call, last);
 }
 
 /// `Result` is the operation's own type or its `outcome`. Null options are the defaults. Where they
@@ -88,30 +77,35 @@ AGAIN_INLINE Result run(Operation& operation, const Backoff& backoff, const Clas
     static_assert(
         !requires(T& pending) { pending.await_ready(); },
         "again: the operation is a coroutine, so use again::async_retry from <again/asio.hpp>");
-    if (settings != nullptr && !is_plain(*settings)) [[unlikely]] {
-        return persist<Result, T>(operation, backoff, classifier, settings, {}, {},
-                                  verdict::success());
-    }
-    const auto describe_first = [&] {
-        return settings != nullptr ? describe(*settings, 1, verdict::success(), nanoseconds::max())
-                                   : attempt{};
-    };
     std::optional<returned<T>> value;
     std::conditional_t<can_claim<Classifier>, std::exception_ptr, std::nullptr_t> thrown{};
     counts_for<Classifier> counts{};
-    const verdict said = judge(
-        value, thrown, [&]() -> T { return call_operation(operation, describe_first); }, classifier,
-        counts);
-    if (!said.is_success()) [[unlikely]] {
-        return persist<Result, T>(operation, backoff, classifier, settings,
-                                  {std::move(value), std::move(thrown)}, counts, said);
+    verdict said = verdict::success();
+    if (settings == nullptr || is_plain(*settings)) [[likely]] {
+        const auto describe_first = [&] {
+            return settings != nullptr
+                       ? describe(*settings, 1, verdict::success(), nanoseconds::max())
+                       : attempt{};
+        };
+        said = judge(
+            value, thrown, [&]() -> T { return call_operation(operation, describe_first); },
+            classifier, counts);
+        if (said.is_success()) [[likely]] {
+            assume(value && thrown == nullptr);
+            if constexpr (std::is_same_v<Result, T>) {
+                return value->take();
+            } else {
+                return {summary{}, std::move(*value)};
+            }
+        }
     }
-    assume(thrown == nullptr);
-    if constexpr (std::is_same_v<Result, T>) {
-        return value->take();
-    } else {
-        return {summary{}, std::move(*value)};
-    }
+    // The loop gets copies where it can, so that a success has stored nothing for it.
+    using policy = std::decay_t<Backoff>;
+    const std::conditional_t<std::is_trivially_copy_constructible_v<policy>, policy, const Backoff&>
+        kept = backoff;
+    using typed = typed_call<Operation, Classifier>;
+    typed call{{&typed::make_attempt, borrow(kept), settings, said}, operation, classifier, counts};
+    return finish<Result>(call, std::move(value), std::move(thrown));
 }
 
 } // namespace again::inline AGAIN_ABI::detail

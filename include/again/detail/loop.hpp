@@ -17,6 +17,7 @@ struct erased_call {
     backoff_ref backoff;
     const options* settings; ///< null for the defaults
     verdict first;           ///< on an attempt that has been made already; otherwise a success
+    void* storage = nullptr; ///< of the latest result
     result_view last{};
 };
 
