@@ -16,6 +16,46 @@ TEST_CASE("the Asio driver follows the behaviour table") {
     check_last_event(drive);
 }
 
+TEST_CASE("so does a call that a coroutine awaits") {
+    const auto drive = [](auto operation, auto backoff, const again::options& settings) {
+        asio::io_context context;
+        std::optional<again::outcome<verdict>> ended;
+        const auto work = [&]() -> awaitable<verdict> { co_return operation(); };
+        const auto user = [&]() -> awaitable<void> {
+            ended = co_await again::async_try_retry(context.get_executor(), work, backoff, as_said,
+                                                    settings, use_awaitable);
+        };
+        auto future = asio::co_spawn(context, user, asio::use_future);
+        context.run();
+        future.get();
+        return std::move(*ended);
+    };
+    check_behaviours(drive);
+    check_last_event(drive);
+}
+
+TEST_CASE_METHOD(
+    async_fixture,
+    "an awaited call runs on the executor given, and hears its caller's cancellation") {
+    asio::any_io_executor given = context.get_executor();
+    asio::cancellation_slot slot;
+    SECTION("another executor") { given = asio::make_strand(context); }
+    SECTION("a cancellation") { slot = signal.slot(); }
+    const auto work = [&]() -> awaitable<verdict> {
+        const asio::any_io_executor own = co_await asio::this_coro::executor;
+        signal.emit(asio::cancellation_type::terminal);
+        co_return slot.is_connected() || own == given ? verdict::retry() : verdict::fail();
+    };
+    const auto user = [&]() -> awaitable<void> {
+        ended = co_await again::async_try_retry(given, work, again::fixed{0s}, as_said, {},
+                                                use_awaitable);
+    };
+    asio::co_spawn(context, user,
+                   asio::bind_cancellation_slot(slot, [](const std::exception_ptr&) {}));
+    CHECK(finish().reason() ==
+          (slot.is_connected() ? stop_reason::cancelled : stop_reason::attempts_exhausted));
+}
+
 TEST_CASE_METHOD(async_fixture,
                  "a coroutine gets the value, the last exception, or not_attempted") {
     const auto flaky = [](const again::attempt& current) -> awaitable<std::unique_ptr<int>> {

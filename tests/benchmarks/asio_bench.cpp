@@ -7,6 +7,8 @@
 
 namespace {
 
+asio::io_context shared_context{1};
+
 asio::awaitable<int> async_operation() { co_return operation(); }
 
 asio::awaitable<int> async_throwing() { co_return throwing(); }
@@ -59,7 +61,32 @@ void compare(const std::string& job, int failures, again::nanoseconds delay) {
     ours(", hedged", again::hedged{async_operation, 1s}, {.max_attempts = again::unlimited});
 }
 
+/// Many calls from one running coroutine, so that its own spawning does not count.
+template <class Await>
+void awaited(const char* who, Await one) {
+    const auto many = [one]() -> asio::awaitable<int> {
+        int sum = 0;
+        for (int call = 0; call < calls_a_coroutine; ++call) {
+            sum += co_await one();
+        }
+        co_return sum;
+    };
+    measure(
+        "async success at once, awaited", who,
+        [many] {
+            shared_context.restart();
+            asio::co_spawn(shared_context, many, [](const std::exception_ptr&, int) {});
+            return shared_context.run();
+        },
+        calls_a_coroutine);
+}
+
 const measurement_file file{[] {
+    awaited("by hand", [] { return by_hand(0s); });
+    awaited("again async_retry", [] {
+        return again::async_retry(shared_context.get_executor(), async_operation, jitter, negative,
+                                  {}, asio::use_awaitable);
+    });
     compare("async success at once", 0, 0s);
     compare("async retry, no wait", many_retries, 0s);
     compare("async retry, timer", many_retries, 1ns);

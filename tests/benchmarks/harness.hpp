@@ -67,6 +67,9 @@ inline int throwing() {
 /// The failures in one call of a "later retry" job.
 inline constexpr int many_retries = 1000;
 
+/// The calls that one coroutine awaits in an "awaited" job.
+inline constexpr int calls_a_coroutine = 1000;
+
 inline std::string with_threads(const std::string& job, int threads) {
     return job + " x" + std::to_string(threads);
 }

@@ -152,6 +152,31 @@ struct initiation {
     executor_type executor;
 };
 
+/// A call that nothing can interrupt needs no coroutine of its own, if its caller's is on the right
+/// executor.
+template <class Result, class Arguments>
+net::awaitable<Result> awaited_call(initiation<Result> spawn, Arguments arguments) {
+    const net::any_io_executor callers = co_await net::this_coro::executor;
+    const net::cancellation_state cancellation = co_await net::this_coro::cancellation_state;
+    if (callers != spawn.executor || cancellation.slot().is_connected()) {
+        co_return co_await net::async_initiate<const net::use_awaitable_t<>&,
+                                               typename signature_for<Result>::type>(
+            std::move(spawn), net::use_awaitable, std::move(arguments));
+    }
+    async_call<Arguments> call{callers, std::move(arguments), false};
+    try {
+        co_await call.run();
+    } catch (...) {
+        (void)call.take_outcome(std::current_exception());
+        throw;
+    }
+    if constexpr (std::same_as<Result, typename Arguments::value_type>) {
+        co_return call.take_outcome(nullptr).last();
+    } else {
+        co_return call.take_outcome(nullptr);
+    }
+}
+
 /// Callbacks and futures have a handler type of their own; `use_awaitable` and `deferred` do not.
 template <class Token>
 concept never_awaited =
@@ -183,8 +208,15 @@ auto initiate(const Executor& executor, Operation&& operation, Backoff&& backoff
             !each->blocks(),
             "again: options.guards holds a guard that blocks, such as a Redis one, which would stall the executor; use again::retry on a thread");
     }
-    return net::async_initiate<Token, typename signature_for<Result>::type>(
-        initiation<Result>{net::any_io_executor{executor}}, token, std::move(arguments));
+    initiation<Result> spawn{net::any_io_executor{executor}};
+    using signature = typename signature_for<Result>::type;
+    if constexpr (std::same_as<std::decay_t<Token>, net::use_awaitable_t<>> &&
+                  !decltype(arguments)::hedges) {
+        if (!can_interrupt(arguments.settings)) {
+            return awaited_call<Result>(std::move(spawn), std::move(arguments));
+        }
+    }
+    return net::async_initiate<Token, signature>(std::move(spawn), token, std::move(arguments));
 }
 
 } // namespace again::inline AGAIN_ABI::detail::inline AGAIN_ASIO
