@@ -61,4 +61,12 @@ struct braced_options {
     }
 };
 
+/// Stops compiling if `options` gains or loses a field, so that the above cannot fall behind.
+inline void require_same_fields([[maybe_unused]] const options& real) {
+#ifdef __cpp_lib_jthread
+    [[maybe_unused]] const auto& [max_attempts, time_limit, deadline, attempt_timeout, max_hint,
+                                  stop, guards, cost, observer, clock, seed] = real;
+#endif
+}
+
 } // namespace again::inline AGAIN_ABI::detail
