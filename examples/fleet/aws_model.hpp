@@ -3,7 +3,7 @@
 
 #include "world.hpp"
 
-#include <again/core/guard.hpp>
+#include <again/guard.hpp>
 
 #include <algorithm>
 #include <list>

@@ -1,7 +1,7 @@
 // The numbers that describe a run, and what is measured in it.
 #pragma once
 
-#include <again/core/options.hpp>
+#include <again/options.hpp>
 
 #include <algorithm>
 #include <cmath>

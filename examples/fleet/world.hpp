@@ -1,9 +1,9 @@
 // Virtual time, and the events that happen in it.
 #pragma once
 
-#include <again/core/clock.hpp>
-#include <again/core/random.hpp>
-#include <again/core/verdict.hpp>
+#include <again/clock.hpp>
+#include <again/detail/random.hpp>
+#include <again/verdict.hpp>
 
 #include <cmath>
 #include <cstdint>

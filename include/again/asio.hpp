@@ -7,11 +7,11 @@
 
 #include <again/detail/prologue.hpp>
 
-#include <again/asio/hedged.hpp>
-#include <again/asio/initiate.hpp>
-#include <again/policy/backoff.hpp>
-#include <again/policy/classifiers.hpp>
-#include <again/policy/transient.hpp>
+#include <again/backoff.hpp>
+#include <again/classifiers.hpp>
+#include <again/detail/asio/hedged.hpp>
+#include <again/detail/asio/initiate.hpp>
+#include <again/detail/classifiers/transient.hpp>
 
 #include <concepts>
 #include <type_traits>

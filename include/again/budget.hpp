@@ -5,7 +5,7 @@
 
 #include <again/detail/prologue.hpp>
 
-#include <again/core/guard.hpp>
+#include <again/guard.hpp>
 
 #include <atomic>
 #include <cstdint>

@@ -5,8 +5,8 @@
 
 #include <again/detail/prologue.hpp>
 
-#include <again/core/guard.hpp>
-#include <again/core/random.hpp>
+#include <again/detail/random.hpp>
+#include <again/guard.hpp>
 
 #include <algorithm>
 #include <array>

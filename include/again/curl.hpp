@@ -7,8 +7,8 @@
 #include <again/detail/prologue.hpp>
 
 #include <again/curl/message.hpp>
-#include <again/curl/pool.hpp>
-#include <again/curl/transfer.hpp>
+#include <again/detail/curl/pool.hpp>
+#include <again/detail/curl/transfer.hpp>
 #include <again/retry.hpp>
 
 #include <curl/curl.h>

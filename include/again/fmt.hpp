@@ -3,7 +3,7 @@
 
 #include <again/detail/prologue.hpp>
 
-#include <again/core/event.hpp>
+#include <again/detail/event.hpp>
 
 #include <fmt/format.h>
 

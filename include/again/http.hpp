@@ -7,9 +7,9 @@
 
 #include <again/detail/prologue.hpp>
 
-#include <again/core/verdict.hpp>
-#include <again/http/advice.hpp>
-#include <again/http/retry_after.hpp>
+#include <again/detail/http/advice.hpp>
+#include <again/detail/http/retry_after.hpp>
+#include <again/verdict.hpp>
 
 #include <array>
 #include <concepts>

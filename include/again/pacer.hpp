@@ -4,11 +4,11 @@
 
 #include <again/detail/prologue.hpp>
 
-#include <again/core/guard.hpp>
-#include <again/pacing/prober.hpp>
-#include <again/pacing/queue.hpp>
-#include <again/pacing/rate.hpp>
-#include <again/pacing/window.hpp>
+#include <again/detail/pacer/prober.hpp>
+#include <again/detail/pacer/queue.hpp>
+#include <again/detail/pacer/rate.hpp>
+#include <again/detail/pacer/window.hpp>
+#include <again/guard.hpp>
 
 #include <algorithm>
 #include <cstddef>

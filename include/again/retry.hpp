@@ -5,10 +5,10 @@
 
 #include <again/detail/prologue.hpp>
 
-#include <again/detail/call_site.hpp>
-#include <again/policy/backoff.hpp>
-#include <again/policy/classifiers.hpp>
-#include <again/policy/transient.hpp>
+#include <again/backoff.hpp>
+#include <again/classifiers.hpp>
+#include <again/detail/classifiers/transient.hpp>
+#include <again/detail/retry/call_site.hpp>
 
 namespace again::inline AGAIN_ABI {
 

@@ -3,7 +3,7 @@
 
 #include <again/detail/prologue.hpp>
 
-#include <again/core/clock.hpp>
+#include <again/clock.hpp>
 
 #include <atomic>
 #include <mutex>

@@ -1,7 +1,7 @@
 // Backoff policies: exact delays, distributions, bounds and settings.
 #include "support/catch.hpp"
 
-#include <again/policy/backoff.hpp>
+#include <again/backoff.hpp>
 
 #include <array>
 #include <cmath>

@@ -2,8 +2,8 @@
 #include "support/catch.hpp"
 #include "support/script.hpp"
 
-#include <again/core/retry_state.hpp>
-#include <again/policy/backoff.hpp>
+#include <again/backoff.hpp>
+#include <again/retry_state.hpp>
 #include <again/testing.hpp>
 
 namespace {

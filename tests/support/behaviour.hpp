@@ -4,8 +4,8 @@
 #include "support/catch.hpp"
 #include "support/script.hpp"
 
-#include <again/core/options.hpp>
-#include <again/policy/backoff.hpp>
+#include <again/backoff.hpp>
+#include <again/options.hpp>
 #include <again/testing.hpp>
 
 struct behaviour {

@@ -1,7 +1,7 @@
 // Operations and guards that follow a script.
 #pragma once
 
-#include <again/core/guard.hpp>
+#include <again/guard.hpp>
 
 #include <cstddef>
 #include <string>

@@ -1,8 +1,8 @@
 // What goes into the libcurl adapter, and what comes out.
 #pragma once
 
+#include <again/detail/classifiers/rule.hpp>
 #include <again/http.hpp>
-#include <again/policy/rule.hpp>
 
 #include <curl/curl.h>
 

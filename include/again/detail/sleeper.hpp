@@ -1,7 +1,7 @@
 // The blocking wait.
 #pragma once
 
-#include <again/core/options.hpp>
+#include <again/options.hpp>
 
 #include <condition_variable>
 #include <mutex>

@@ -3,7 +3,7 @@
 
 #include <again/detail/prologue.hpp>
 
-#include <again/core/config.hpp>
+#include <again/detail/config.hpp>
 
 #include <cstdint>
 #include <span>

@@ -3,10 +3,10 @@
 
 #include <again/detail/prologue.hpp>
 
-#include <again/core/duration.hpp>
+#include <again/detail/duration.hpp>
+#include <again/detail/redis/link.hpp>
+#include <again/detail/redis/process.hpp>
 #include <again/redis/client.hpp>
-#include <again/redis/link.hpp>
-#include <again/redis/process.hpp>
 
 #include <unistd.h>
 

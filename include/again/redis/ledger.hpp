@@ -4,8 +4,8 @@
 
 #include <again/detail/prologue.hpp>
 
-#include <again/core/guard.hpp>
-#include <again/redis/lease.hpp>
+#include <again/detail/redis/lease.hpp>
+#include <again/guard.hpp>
 
 #include <algorithm>
 #include <cstdint>

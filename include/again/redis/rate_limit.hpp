@@ -4,8 +4,8 @@
 
 #include <again/detail/prologue.hpp>
 
-#include <again/core/guard.hpp>
-#include <again/redis/rate_script.hpp>
+#include <again/detail/redis/rate_script.hpp>
+#include <again/guard.hpp>
 
 #include <algorithm>
 #include <atomic>

@@ -1,0 +1,47 @@
+// How the Asio driver starts an operation.
+#pragma once
+
+#include <again/detail/asio/flavour.hpp>
+#include <again/detail/asio/hedged.hpp>
+#include <again/detail/attempt.hpp>
+
+#include <concepts>
+#include <type_traits>
+
+namespace again::inline AGAIN_ABI::detail::inline AGAIN_ASIO {
+
+/// An initiation is given `use_awaitable` as its token, so that both kinds of operation are one.
+template <class Operation>
+auto start_operation(Operation& operation, const attempt& current) {
+    using token = const net::use_awaitable_t<>&;
+    if constexpr (is_hedged<Operation>) {
+        return start_operation(operation.operation, current);
+    } else if constexpr (std::invocable<Operation&>) {
+        return operation();
+    } else if constexpr (std::invocable<Operation&, const attempt&, token>) {
+        return operation(current, net::use_awaitable);
+    } else if constexpr (std::invocable<Operation&, token>) {
+        return operation(net::use_awaitable);
+    } else if constexpr (std::invocable<Operation&, const attempt&>) {
+        return operation(current);
+    }
+}
+
+template <class Started>
+struct awaited {
+    static_assert(
+        never<Started>,
+        "again: the operation must return an asio::awaitable, either as a coroutine or as in [&](auto token) { return socket.async_connect(peer, token); }");
+    using type = void;
+};
+
+template <class T>
+struct awaited<net::awaitable<T>> {
+    using type = T;
+};
+
+template <class Operation>
+using async_result_of = typename awaited<decltype(start_operation(
+    std::declval<Operation&>(), std::declval<const attempt&>()))>::type;
+
+} // namespace again::inline AGAIN_ABI::detail::inline AGAIN_ASIO

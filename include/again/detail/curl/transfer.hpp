@@ -1,0 +1,239 @@
+// One attempt's callbacks on an easy handle: the body out, the body in, and the check before each
+// send.
+#pragma once
+
+#include <again/curl/message.hpp>
+#include <again/detail/curl/delivery.hpp>
+#include <again/detail/curl/head.hpp>
+#include <again/detail/curl/staged_file.hpp>
+#include <again/detail/curl/wholeness.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace again::inline AGAIN_ABI::detail {
+
+/// Sets its callbacks on the handle, and puts libcurl's defaults back when destroyed.
+class transfer {
+public:
+    transfer(CURL* easy, const curl::request& wanted)
+        : easy_{easy}, request_{wanted}, upload_{wanted.put != nullptr ? wanted.put : wanted.post},
+          delivery_{wanted.replay} {
+        require(wanted.put == nullptr || wanted.post == nullptr,
+                "again: set request.put or request.post, not both");
+        if (!wanted.download.empty()) {
+            file_.emplace(wanted.download);
+        }
+        if (upload_ != nullptr) {
+            begin_upload();
+        }
+        curl_easy_setopt(easy_, CURLOPT_WRITEFUNCTION, &on_write);
+        curl_easy_setopt(easy_, CURLOPT_HEADERFUNCTION, &on_header);
+        curl_easy_setopt(easy_, CURLOPT_READFUNCTION, &on_read);
+        curl_easy_setopt(easy_, CURLOPT_SEEKFUNCTION, &on_seek);
+        curl_easy_setopt(easy_, CURLOPT_PREREQFUNCTION, &on_send);
+        for (const CURLoption data : {CURLOPT_WRITEDATA, CURLOPT_HEADERDATA, CURLOPT_READDATA,
+                                      CURLOPT_SEEKDATA, CURLOPT_PREREQDATA}) {
+            curl_easy_setopt(easy_, data, this);
+        }
+        curl_easy_setopt(easy_, CURLOPT_ERRORBUFFER, details_.data());
+        // Otherwise headers or chunk sizes would be taken for part of the body.
+        curl_easy_setopt(easy_, CURLOPT_HEADER, 0L);
+        curl_easy_setopt(easy_, CURLOPT_HTTP_TRANSFER_DECODING, 1L);
+    }
+
+    transfer(const transfer&) = delete;
+    transfer& operator=(const transfer&) = delete;
+
+    ~transfer() {
+        for (const CURLoption ours :
+             {CURLOPT_ERRORBUFFER, CURLOPT_WRITEFUNCTION, CURLOPT_HEADERFUNCTION,
+              CURLOPT_HEADERDATA, CURLOPT_READFUNCTION, CURLOPT_SEEKFUNCTION,
+              CURLOPT_PREREQFUNCTION}) {
+            curl_easy_setopt(easy_, ours, nullptr);
+        }
+        curl_easy_setopt(easy_, CURLOPT_WRITEDATA, stdout);
+        curl_easy_setopt(easy_, CURLOPT_READDATA, stdin);
+        if (upload_ != nullptr) {
+            set_upload_size(-1);
+            curl_easy_setopt(easy_, CURLOPT_HTTPGET, 1L);
+        }
+    }
+
+    curl::response finish(CURLcode code) && {
+        if (code != CURLE_OK && code != CURLE_URL_MALFORMAT && left_http(easy_)) {
+            fail(not_http);
+        } else if (code == CURLE_OPERATION_TIMEDOUT) { // Ours leave no details, or older ones.
+            fail({code, curl_easy_strerror(code)});
+        } else if (code != CURLE_OK) {
+            fail({code, details_[0] != 0 ? details_.data() : curl_easy_strerror(code)});
+        } else if (!head_.whole() && number_info(easy_, CURLINFO_REQUEST_SIZE) == 0) {
+            fail({CURLE_BAD_FUNCTION_ARGUMENT, "nothing was sent: CURLOPT_CONNECT_ONLY is set"});
+        } else if (!head_.whole()) {
+            fail({CURLE_PARTIAL_FILE, "the response ended inside its headers"});
+        } else if (answer_.status / 100 == 2 && is_shorter_than_stated(easy_, answer_)) {
+            fail({CURLE_PARTIAL_FILE, "the body is shorter than its Content-Length"});
+        } else if (goes_to_file()) {
+            const auto unfit = unfit_for_file(easy_, answer_, file_->replaces());
+            unfit ? fail(*unfit) : check_file(file_->commit());
+        }
+        answer_.verdict = delivery_.judge(easy_, answer_, request_.rules);
+        return std::move(answer_);
+    }
+
+private:
+    static constexpr failure not_http{CURLE_UNSUPPORTED_PROTOCOL, "the URL is not HTTP"};
+    /// Bytes kept of an error page during a download, which must run in constant memory.
+    static constexpr std::size_t longest_error_page = std::size_t{64} << 10;
+
+    /// The first cause stands, since libcurl reports only that a callback gave up.
+    bool fail(failure why) {
+        if (answer_.code == CURLE_OK) {
+            answer_.code = why.code;
+            answer_.error = why.cause;
+        }
+        return false;
+    }
+
+    /// Runs a callback's work, keeping exceptions out of libcurl. False if it failed or threw.
+    template <class Work>
+    static bool attempt_in(void* self, const Work& work) {
+        bool done = false;
+        notify([&] { done = work(*static_cast<transfer*>(self)); });
+        return done;
+    }
+
+    static int on_send(void* self, char* /*remote*/, char* /*local*/, int /*remote_port*/,
+                       int /*local_port*/) {
+        return attempt_in(self, [](transfer& it) { return it.begin_send(); })
+                   ? CURL_PREREQFUNC_OK
+                   : CURL_PREREQFUNC_ABORT;
+    }
+
+    bool begin_send() {
+        if (left_http(easy_)) {
+            return fail(not_http);
+        }
+        if (file_ && is_bodiless(easy_, 0)) {
+            return fail(
+                {CURLE_BAD_FUNCTION_ARGUMENT, "a HEAD request has no body for request.download"});
+        }
+        if (const auto objection = delivery_.objection(easy_, answer_.status)) {
+            return fail(*objection);
+        }
+        head_.expect();
+        answer_.body.clear();
+        return true;
+    }
+
+    // The response in.
+
+    static std::size_t on_header(char* data, std::size_t /*one*/, std::size_t size, void* self) {
+        const auto read = [&](transfer& it) {
+            return it.head_.read({data, size}, number_info(it.easy_, CURLINFO_RESPONSE_CODE)) ||
+                   it.fail({CURLE_FILESIZE_EXCEEDED, "the headers are longer than 256 KiB"});
+        };
+        return attempt_in(self, read) ? size : 0;
+    }
+
+    static std::size_t on_write(char* data, std::size_t /*one*/, std::size_t size, void* self) {
+        return attempt_in(self, [&](transfer& it) { return it.keep({data, size}); }) ? size : 0;
+    }
+
+    [[nodiscard]] bool goes_to_file() const noexcept { return file_ && answer_.status / 100 == 2; }
+
+    bool check_file(std::error_code error) {
+        return !error ||
+               fail({CURLE_WRITE_ERROR, "cannot write request.download: " + error.message()});
+    }
+
+    bool keep(std::string_view bytes) {
+        std::string& body = answer_.body;
+        if (goes_to_file()) {
+            return check_file(file_->write(bytes));
+        }
+        if (file_) {
+            body.append(bytes.substr(0, longest_error_page - body.size()));
+            return true;
+        }
+        const curl_off_t announced =
+            body.empty() ? info<curl_off_t>(easy_, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T) : 0;
+        if (std::cmp_greater(announced, request_.max_body) ||
+            bytes.size() > request_.max_body - body.size()) {
+            return fail({CURLE_FILESIZE_EXCEEDED, "the body is longer than request.max_body"});
+        }
+        if (announced > 0) {
+            body.reserve(static_cast<std::size_t>(announced));
+        }
+        body.append(bytes);
+        return true;
+    }
+
+    // The body out.
+
+    void set_upload_size(curl_off_t size) const noexcept {
+        curl_easy_setopt(
+            easy_, request_.put != nullptr ? CURLOPT_INFILESIZE_LARGE : CURLOPT_POSTFIELDSIZE_LARGE,
+            size);
+    }
+
+    void begin_upload() {
+        std::streambuf* const source = upload_->rdbuf();
+        upload_size_ =
+            source != nullptr ? curl_off_t{source->pubseekoff(0, std::ios::end, std::ios::in)} : -1;
+        require(upload_size_ >= 0 && seek(0),
+                "again: the stream in request.put or request.post must be open and seekable");
+        curl_easy_setopt(easy_, CURLOPT_POSTFIELDS, nullptr);
+        curl_easy_setopt(easy_, CURLOPT_UPLOAD, request_.put != nullptr ? 1L : 0L);
+        if (request_.post != nullptr) {
+            curl_easy_setopt(easy_, CURLOPT_POST, 1L);
+        }
+        set_upload_size(upload_size_);
+    }
+
+    bool seek(curl_off_t offset) {
+        unread_ = upload_size_ - offset;
+        return upload_ != nullptr &&
+               upload_->rdbuf()->pubseekpos(offset, std::ios::in) == std::streampos{offset};
+    }
+
+    static int on_seek(void* self, curl_off_t offset, int /*from_start*/) {
+        return attempt_in(self, [&](transfer& it) { return it.seek(offset); }) ? CURL_SEEKFUNC_OK
+                                                                               : CURL_SEEKFUNC_FAIL;
+    }
+
+    static std::size_t on_read(char* buffer, std::size_t size, std::size_t count, void* self) {
+        std::streamsize got = 0;
+        const bool read = attempt_in(self, [&](transfer& it) {
+            if (it.upload_ == nullptr) { // A user's own callback could not be rewound.
+                return it.fail(
+                    {CURLE_READ_ERROR,
+                     "give the body as CURLOPT_POSTFIELDS, request.put or request.post"});
+            }
+            const auto wanted = static_cast<std::streamsize>(
+                std::min(static_cast<curl_off_t>(size * count), it.unread_));
+            got = it.upload_->rdbuf()->sgetn(buffer, wanted);
+            it.unread_ -= got;
+            return got == wanted || it.fail({CURLE_READ_ERROR, "the upload's stream ended early"});
+        });
+        return read ? static_cast<std::size_t>(got) : CURL_READFUNC_ABORT;
+    }
+
+    CURL* easy_;
+    const curl::request& request_;
+    std::istream* upload_;
+    curl_off_t upload_size_ = 0;
+    curl_off_t unread_ = 0;
+    delivery delivery_;
+    std::optional<staged_file> file_;
+    curl::response answer_;
+    head_reader head_{answer_};
+    std::array<char, CURL_ERROR_SIZE> details_{};
+};
+
+} // namespace again::inline AGAIN_ABI::detail

@@ -1,0 +1,111 @@
+// What each call of retry() compiles to: a first attempt in line, and a way into the loop.
+#pragma once
+
+#include <again/detail/retry/loop.hpp>
+#include <again/detail/retry_state/judge.hpp>
+
+#include <concepts>
+#include <cstddef>
+#include <exception>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+namespace again::inline AGAIN_ABI::detail {
+
+/// Calls the operation. `describe()` makes its `attempt`, if it takes one.
+template <class Operation, class Describe>
+AGAIN_INLINE decltype(auto) call_operation(Operation& operation, const Describe& describe) {
+    if constexpr (std::invocable<Operation&>) {
+        return operation();
+    } else if constexpr (std::invocable<Operation&, const attempt&>) {
+        const attempt current = describe();
+        return operation(current);
+    } else {
+        static_assert(
+            never<Operation>,
+            "again: the operation must be a callable taking nothing or const again::attempt&, as in [&] { return fetch(url); }");
+        return 0;
+    }
+}
+
+/// What an operation returns. A `const` on a value is dropped, so that it can be moved.
+template <class Operation>
+using result_of = std::remove_cv_t<decltype(call_operation(std::declval<Operation&>(),
+                                                           std::declval<attempt (&)()>()))>;
+
+template <class Operation, class Classifier>
+struct typed_call : erased_call {
+    static verdict make_attempt(erased_call& erased, const retry_state& state) {
+        using T = result_of<Operation>;
+        auto& self = static_cast<typed_call&>(erased);
+        auto& last = *static_cast<result<T>*>(self.storage);
+        const auto produce = [&]() -> T {
+            return call_operation(self.operation, [&] { return state.current(); });
+        };
+        const verdict said =
+            judge(last.value, last.exception, produce, self.classifier, self.counts);
+        self.last = last.view();
+        return said;
+    }
+
+    Operation& operation;
+    const Classifier& classifier;
+    counts_for<Classifier> counts;
+};
+
+/// Shared by all call sites with one type of result.
+template <class Result, class T, class Thrown>
+AGAIN_NOINLINE Result finish(erased_call& call, std::optional<returned<T>> value, Thrown thrown) {
+    result<T> last{std::move(value), std::move(thrown)};
+    call.storage = &last;
+    call.last = last.view();
+    const summary ending = loop(call);
+    if constexpr (std::is_same_v<Result, T>) {
+        return checked(last, ending).take();
+    } else {
+        return {ending, std::move(last)};
+    }
+}
+
+/// `Result` is the operation's own type or its `outcome`. Null options are the defaults. Where they
+/// could neither refuse nor watch the first attempt, it is made before any state is built.
+template <class Result, class Operation, class Backoff, class Classifier>
+AGAIN_INLINE Result run(Operation& operation, const Backoff& backoff, const Classifier& classifier,
+                        const options* settings) {
+    using T = result_of<Operation>;
+    static_assert(
+        !requires(T& pending) { pending.await_ready(); },
+        "again: the operation is a coroutine, so use again::async_retry from <again/asio.hpp>");
+    std::optional<returned<T>> value;
+    std::conditional_t<can_claim<Classifier>, std::exception_ptr, std::nullptr_t> thrown{};
+    counts_for<Classifier> counts{};
+    verdict said = verdict::success();
+    if (settings == nullptr || is_plain(*settings)) [[likely]] {
+        const auto describe_first = [&] {
+            return settings != nullptr
+                       ? describe(*settings, 1, verdict::success(), nanoseconds::max())
+                       : attempt{};
+        };
+        said = judge(
+            value, thrown, [&]() -> T { return call_operation(operation, describe_first); },
+            classifier, counts);
+        if (said.is_success()) [[likely]] {
+            assume(value && thrown == nullptr);
+            if constexpr (std::is_same_v<Result, T>) {
+                return value->take();
+            } else {
+                return {summary{}, std::move(*value)};
+            }
+        }
+    }
+    // The loop gets copies where it can, so that a success has stored nothing for it.
+    using policy = std::decay_t<Backoff>;
+    const std::conditional_t<std::is_trivially_copy_constructible_v<policy>, policy, const Backoff&>
+        kept = backoff;
+    using typed = typed_call<Operation, Classifier>;
+    typed call{{&typed::make_attempt, borrow(kept), settings, said}, operation, classifier, counts};
+    return finish<Result>(call, std::move(value), std::move(thrown));
+}
+
+} // namespace again::inline AGAIN_ABI::detail

@@ -1,0 +1,64 @@
+// The blocking loop. It knows no operation's type, so a program holds one copy of it.
+#pragma once
+
+#include <again/detail/errno_keeper.hpp>
+#include <again/detail/sleeper.hpp>
+#include <again/retry_state.hpp>
+
+#include <cerrno>
+#include <exception>
+
+namespace again::inline AGAIN_ABI::detail {
+
+/// A call, as the loop sees it.
+struct erased_call {
+    /// Makes one attempt, classifies it, and points `last` at its result.
+    verdict (*attempt)(erased_call& self, const retry_state& state);
+    backoff_ref backoff;
+    const options* settings; ///< null for the defaults
+    verdict first;           ///< on an attempt that has been made already; otherwise a success
+    void* storage = nullptr; ///< of the latest result
+    result_view last{};
+};
+
+inline void obey(erased_call& call, retry_state& state, permit& holder, sleeper& waiter) {
+    errno_keeper last_errno;
+    step next =
+        call.first.is_success() ? state.admit(holder) : state.report(holder, call.first, call.last);
+    while (!next.is_stop()) {
+        if (next.is_wait()) {
+            waiter.sleep(next.delay, *call.settings);
+            next = state.admit(holder, call.last);
+        } else {
+            const verdict said = call.attempt(call, state);
+            last_errno.value = errno;
+            next = state.report(holder, said, call.last);
+        }
+    }
+}
+
+AGAIN_NOINLINE inline summary loop(erased_call& call) {
+    call.settings = call.settings != nullptr ? call.settings : &default_options();
+    retry_state state{call.backoff, *call.settings};
+    if (may_stop(*call.settings)) {
+        state.reset(); // A wait may be cut short, so it must be timed.
+    }
+    sleeper waiter;
+    permit holder{waiter};
+#ifdef __cpp_exceptions
+    if (call.settings
+            ->observer) { // Otherwise nothing catches, so a core dump shows where it was thrown.
+        try {
+            obey(call, state, holder, waiter);
+        } catch (...) {
+            state.fail(holder, std::current_exception());
+            throw;
+        }
+        return state.summary();
+    }
+#endif
+    obey(call, state, holder, waiter);
+    return state.summary();
+}
+
+} // namespace again::inline AGAIN_ABI::detail

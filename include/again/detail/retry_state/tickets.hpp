@@ -1,0 +1,119 @@
+// One attempt's hold on the guards.
+#pragma once
+
+#include <again/clock.hpp>
+#include <again/guard.hpp>
+
+#include <array>
+#include <bit>
+#include <new>
+
+namespace again::inline AGAIN_ABI {
+
+class retry_state;
+
+/// Holds what the guards granted to one attempt, or its place in a queue, and gives it back when
+/// destroyed. It is empty again after `retry_state::report`, ready for the next attempt.
+class permit {
+public:
+    /// For a caller that polls while it is in a guard's queue.
+    permit() noexcept : waker_{nullptr} {}
+    /// For a caller that a guard can wake. The waker must outlive the permit.
+    explicit permit(waker& wakes) noexcept : waker_{&wakes} {}
+
+    permit(const permit&) = delete;
+    permit& operator=(const permit&) = delete;
+    ~permit() {
+        abandon();
+        if (slots_ != few_.data()) {
+            delete[] slots_;
+        }
+    }
+
+    /// Gives everything back with no verdict.
+    void abandon() noexcept {
+        if (held_ != 0) {
+            release_unreported();
+        }
+    }
+
+private:
+    friend class retry_state;
+
+    struct holding {
+        guard* owner;
+        again::ticket ticket;
+    };
+
+    /// Left uninitialized until used, so that a call with no guards pays nothing for them.
+    union slot {
+        slot() noexcept {} // NOLINT(modernize-use-equals-default): that would be deleted
+        holding value;
+    };
+
+    /// Asks every guard until one objects, and then refunds the others. A guard where this permit
+    /// is queued is asked first. So no caller is ever in two queues, and lists in different orders
+    /// cannot deadlock. `now` is brought up to date after each guard that blocks.
+    AGAIN_INLINE admission acquire(const guard_list& guards, ticket fresh, time_point& now) {
+        if (granted_) { // The last attempt was never reported.
+            abandon();
+        }
+        attempt_ = fresh.attempt;
+        if (held_ != 0) {
+            holding& queued = slots_[std::countr_zero(held_)].value;
+            if (const admission answer = ask(queued, now); answer.what != admission::action::go) {
+                return answer;
+            }
+            fresh.since = queued.ticket.since;
+        } else if (guards.size() > few_.size() && slots_ == few_.data()) {
+            slots_ = new slot[guard_list::capacity];
+        }
+        for (unsigned index = 0; index < guards.size(); ++index) {
+            if ((held_ >> index & 1U) != 0) {
+                continue;
+            }
+            const admission answer =
+                ask(*new (&slots_[index].value) holding{guards.begin()[index], fresh}, now);
+            if (answer.what != admission::action::go) {
+                release({report::fate::unsent}, now);
+                held_ = answer.what == admission::action::wait ? 1U << index : 0;
+                return answer;
+            }
+            held_ |= 1U << index;
+        }
+        granted_ = true;
+        return admission::go();
+    }
+
+    AGAIN_INLINE admission ask(holding& asked, time_point& now) {
+        const admission answer = asked.owner->admit(asked.ticket, now);
+        attempt_ = asked.ticket.attempt > attempt_ ? asked.ticket.attempt : attempt_;
+        if (timed_ && asked.owner->blocks()) {
+            now = detail::now(clock_);
+        }
+        return answer;
+    }
+
+    AGAIN_NOINLINE void release_unreported() noexcept {
+        release({granted_ ? report::fate::abandoned : report::fate::unsent}, detail::now(clock_));
+    }
+
+    void release(const report& result, time_point now) noexcept {
+        for (; held_ != 0; held_ &= held_ - 1) {
+            holding& next = slots_[std::countr_zero(held_)].value;
+            next.owner->release(next.ticket, result, now);
+        }
+        granted_ = false;
+    }
+
+    waker* waker_;
+    const clock_source* clock_ = nullptr;
+    int attempt_ = 0;   // the highest number that any guard gave it
+    unsigned held_ = 0; // a bit for each slot, and a slot for each guard
+    bool granted_ = false;
+    bool timed_ = false;        // the attempt reads the clock
+    std::array<slot, 3> few_;   // enough for most calls, and small enough for 100,000 waiting ones
+    slot* slots_ = few_.data(); // owned, if there are more
+};
+
+} // namespace again::inline AGAIN_ABI

@@ -1,0 +1,166 @@
+// The interface between calls and the state that they share: budgets, breakers, rate limits.
+#pragma once
+
+#include <again/detail/duration.hpp>
+#include <again/detail/stop_reason.hpp>
+#include <again/verdict.hpp>
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+namespace again::inline AGAIN_ABI {
+
+/// How a guard ends a caller's wait early. Each driver has its own.
+class waker {
+public:
+    waker() = default;
+    waker(const waker&) = delete;
+    waker& operator=(const waker&) = delete;
+    virtual ~waker() = default;
+
+    /// Called from any thread, usually under the guard's lock, so it must not call the guard.
+    virtual void wake() noexcept = 0;
+};
+
+/// A guard's answer.
+struct admission {
+    enum class action : std::uint8_t { go, wait, stop };
+
+    static constexpr admission go() noexcept { return {}; }
+    /// The caller asks again, with the same ticket, by `time` at the latest. It may ask sooner.
+    static constexpr admission wait_until(instant time) noexcept {
+        return {.what = action::wait, .until = time};
+    }
+    /// Ends the call.
+    static constexpr admission stop(stop_reason reason = stop_reason::refused) noexcept {
+        return {.what = action::stop, .reason = reason};
+    }
+    /// Ends the call, and says how soon it is worth coming back.
+    static constexpr admission stop(stop_reason reason, duration hint) noexcept {
+        return {.what = action::stop, .reason = reason, .hint = detail::longer(hint, {})};
+    }
+
+    action what = action::go;
+    stop_reason reason = stop_reason::refused;
+    time_point until{};
+    std::optional<nanoseconds> hint{};
+};
+
+/// One attempt's dealings with one guard. It keeps its address from the first `admit` to `release`.
+struct ticket {
+    /// Above 1 for retries and hedges. A guard that knows of attempts made by earlier calls may
+    /// raise it as it says go; the count towards `max_attempts` and the backoff then continue from
+    /// there.
+    int attempt = 1;
+    int max_attempts = 1;                             ///< the call's option of that name
+    double cost = 1;                                  ///< likewise
+    nanoseconds max_hint = nanoseconds::max();        ///< likewise
+    nanoseconds attempt_timeout = nanoseconds::max(); ///< likewise
+    time_point deadline = time_point::max();          ///< when the call's time runs out
+    time_point since{};            ///< when this attempt first asked any guard: its queue order
+    again::waker* waker = nullptr; ///< null for a caller that polls
+
+    std::uint64_t note = 0; ///< the guard's own, kept until release
+    time_point noted_at{};  ///< likewise
+
+    /// Makes a waiting caller ask again. Not to be called once `release` has returned.
+    void wake() const noexcept {
+        if (waker != nullptr) {
+            waker->wake();
+        }
+    }
+
+    /// The answer for a caller who certainly cannot go before `time`: wait, or stop at once if that
+    /// is beyond its `max_hint` or time limit.
+    [[nodiscard]] constexpr admission hold_until(time_point time, time_point now) const noexcept {
+        const nanoseconds hold = detail::until(time, now);
+        if (hold > max_hint) {
+            return admission::stop(stop_reason::hint_too_long, hold);
+        }
+        return time >= deadline ? admission::stop(stop_reason::out_of_time, hold)
+                                : admission::wait_until(time);
+    }
+};
+
+/// What became of a ticket.
+struct report {
+    enum class fate : std::uint8_t {
+        unsent,    ///< no attempt was made: refund whatever it took
+        abandoned, ///< made, but it says nothing of the server: cancelled, unclassified, a losing
+                   ///< hedge
+        finished,  ///< made and classified
+    };
+
+    fate what = fate::unsent;
+    again::verdict verdict = again::verdict::fail(); ///< if finished
+    std::optional<nanoseconds> next_delay{};         ///< the wait that follows, if the call goes on
+};
+
+/// Stands between calls and a service. Many threads may call one guard at once.
+///
+/// A ticket that was told to go or to wait is released exactly once, however often it was asked
+/// about. While it waits it may hold a place in a queue and nothing else. Whatever a ticket that
+/// goes holds should be a lease that expires, so that a hung call cannot block the rest for ever.
+class guard {
+public:
+    guard() = default;
+    guard(const guard&) = delete;
+    guard& operator=(const guard&) = delete;
+    virtual ~guard() = default;
+
+    virtual admission admit(ticket& caller, time_point now) = 0;
+    virtual void release(ticket& caller, const report& result, time_point now) noexcept = 0;
+
+    /// True if `admit` or `release` waits for I/O. The Asio driver refuses such a guard.
+    [[nodiscard]] virtual bool blocks() const noexcept { return false; }
+
+    /// False if `admit` and `release` ignore the time for an attempt of this number. If all of a
+    /// call's guards say so, it may not read the clock.
+    [[nodiscard]] virtual bool needs_time(int /*attempt*/) const noexcept { return true; }
+
+    /// True if it keeps other calls from doing the same job, so that `fallback` must not go round
+    /// it.
+    [[nodiscard]] virtual bool is_exclusive() const noexcept { return false; }
+};
+
+/// The guards of a call, held inline so that options never allocate for them.
+class guard_list {
+public:
+    static constexpr std::size_t capacity = 8;
+
+    guard_list() = default;
+    // Not an initializer_list, which g++ 12 cannot build inside a co_await.
+    template <std::convertible_to<guard*>... Pointers>
+    guard_list(Pointers... guards) {
+        (push_back(guards), ...);
+    }
+
+    template <std::derived_from<guard> Guard, class... Rest>
+    guard_list(const Guard& /*first*/, const Rest&... /*rest*/) {
+        static_assert(detail::never<Guard>,
+                      "again: options.guards holds pointers, as in {&budget, &breaker}");
+    }
+
+    void push_back(guard* added) {
+        detail::require(added != nullptr, "again: options.guards holds a null pointer");
+        detail::require(size_ < capacity, "again: options.guards holds more than 8 guards");
+        for (const guard* const each : *this) {
+            detail::require(each != added, "again: options.guards holds the same guard twice");
+        }
+        guards_[size_++] = added;
+    }
+
+    [[nodiscard]] guard* const* begin() const noexcept { return guards_.data(); }
+    [[nodiscard]] guard* const* end() const noexcept { return guards_.data() + size_; }
+    [[nodiscard]] std::size_t size() const noexcept { return size_; }
+    [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
+
+private:
+    std::size_t size_ = 0;
+    std::array<guard*, capacity> guards_{};
+};
+
+} // namespace again::inline AGAIN_ABI

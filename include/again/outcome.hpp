@@ -1,0 +1,123 @@
+// How a call ended, with its last result.
+#pragma once
+
+#include <again/detail/duration.hpp>
+#include <again/detail/outcome/result.hpp>
+#include <again/detail/stop_reason.hpp>
+
+#include <array>
+#include <cstdio>
+#include <optional>
+#include <stdexcept>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+namespace again::inline AGAIN_ABI {
+
+/// Thrown in place of a result when the call ended before its first attempt.
+class not_attempted : public std::runtime_error {
+public:
+    explicit not_attempted(stop_reason reason, std::optional<nanoseconds> hint = {})
+        : std::runtime_error{message(reason).data()}, reason_{reason}, hint_{hint} {}
+
+    [[nodiscard]] stop_reason reason() const noexcept { return reason_; }
+    /// How soon it is worth coming back, if a guard said.
+    [[nodiscard]] std::optional<nanoseconds> hint() const noexcept { return hint_; }
+
+private:
+    static std::array<char, 64> message(stop_reason reason) noexcept {
+        std::array<char, 64> text{};
+        const std::string_view name = to_string(reason);
+        std::snprintf(text.data(), text.size(), "again: no attempt was made: %.*s",
+                      static_cast<int>(name.size()), name.data());
+        return text;
+    }
+
+    stop_reason reason_;
+    std::optional<nanoseconds> hint_;
+};
+
+namespace detail {
+
+template <class T>
+struct chain;
+
+/// The part of an outcome that does not depend on the result's type.
+struct summary {
+    stop_reason reason = stop_reason::succeeded;
+    bool made_last_attempt = false; ///< the last that `max_attempts` allows
+    int attempts = 1;
+    nanoseconds waited{};
+    std::optional<nanoseconds> hint{};
+};
+
+/// A result that refers to something that it does not own.
+template <class T>
+inline constexpr bool is_view =
+    std::is_reference_v<T> || std::is_pointer_v<T> || std::ranges::enable_borrowed_range<T>;
+
+/// The last attempt's value. Rethrows its exception instead, or says that there was no attempt.
+template <class Result>
+AGAIN_INLINE auto& checked(Result& last, const summary& ending) {
+    if (last.exception) {
+        std::rethrow_exception(last.exception);
+    }
+    if (!last.value) {
+        raise<not_attempted>(ending.reason, ending.hint);
+    }
+    return *last.value;
+}
+
+} // namespace detail
+
+template <class T>
+class [[nodiscard]] outcome {
+public:
+    /// Cancelled before any attempt. An Asio handler gets this beside an exception.
+    outcome() : summary_{.reason = stop_reason::cancelled, .attempts = 0} {}
+    outcome(const detail::summary& ending, detail::result<T>&& last)
+        : summary_{ending}, last_{std::move(last)} {}
+    outcome(const detail::summary& ending, detail::returned<T>&& value)
+        : summary_{ending}, last_{std::move(value)} {}
+
+    /// A fallback's outcome keeps alive what a view may refer to, so it must be kept whole.
+    template <std::derived_from<outcome> Derived>
+        requires(detail::is_view<T> && !std::same_as<Derived, outcome>)
+    outcome(Derived&& use_auto_instead) = delete; // NOLINT(bugprone-forwarding-reference-overload)
+
+    [[nodiscard]] bool ok() const noexcept { return summary_.reason == stop_reason::succeeded; }
+    [[nodiscard]] stop_reason reason() const noexcept { return summary_.reason; }
+    [[nodiscard]] int attempts() const noexcept { return summary_.attempts; }
+    /// The time spent in backoff and in guards' queues.
+    [[nodiscard]] nanoseconds waited() const noexcept { return summary_.waited; }
+    /// The last attempt's hint from the server, or that of the guard that refused.
+    [[nodiscard]] std::optional<nanoseconds> hint() const noexcept { return summary_.hint; }
+
+    /// What `last()` would throw, or null.
+    [[nodiscard]] std::exception_ptr exception() const {
+        return last_.value || last_.exception
+                   ? last_.exception
+                   : std::make_exception_ptr(not_attempted{reason(), hint()});
+    }
+
+    /// The last attempt's value, whether or not the call succeeded. Rethrows if that attempt threw,
+    /// and throws `not_attempted` if there was none.
+    decltype(auto) last() & { return detail::checked(last_, summary_).get(); }
+    decltype(auto) last() const& { // NOLINT(modernize-use-nodiscard): also called to rethrow
+        return detail::checked(last_, summary_).get();
+    }
+    T last() && { return detail::checked(last_, summary_).take(); }
+
+protected:
+    friend detail::chain<T>;
+
+    outcome(const detail::summary& ending, outcome&& other)
+        : summary_{ending}, last_{std::move(other.last_)} {}
+
+private:
+    detail::summary summary_;
+    detail::result<T> last_;
+};
+
+} // namespace again::inline AGAIN_ABI
