@@ -1,8 +1,8 @@
 // Virtual time, and the events that happen in it.
 #pragma once
 
+#include <again/backoff.hpp>
 #include <again/clock.hpp>
-#include <again/detail/random.hpp>
 #include <again/verdict.hpp>
 
 #include <cmath>

@@ -9,15 +9,29 @@
 
 #include <again/backoff.hpp>
 #include <again/classifiers.hpp>
-#include <again/detail/asio/hedged.hpp>
 #include <again/detail/asio/initiate.hpp>
-#include <again/detail/classifiers/transient.hpp>
+#include <again/retry_state.hpp>
 
 #include <concepts>
 #include <type_traits>
 #include <utility>
 
 namespace again::inline AGAIN_ABI::inline AGAIN_ASIO {
+
+/// An operation that is safe to run twice at once. If an attempt has not finished after `delay`,
+/// another copy starts, up to `copies` in all. The first success wins; the rest are cancelled.
+template <class Operation>
+struct hedged {
+    hedged(Operation repeatable, duration after, int most = 2)
+        : operation{std::move(repeatable)}, delay{after}, copies{most} {
+        detail::require(delay.count() >= 0, "again: the hedge's delay must not be negative or NaN");
+        detail::require(copies >= 1, "again: the hedge's copies must be at least 1");
+    }
+
+    Operation operation;
+    nanoseconds delay;
+    int copies;
+};
 
 /// Like `retry`. Completes with `void(std::exception_ptr, T)`, or `void(std::exception_ptr)`. Every
 /// argument is copied or moved into the call. A wrong setting throws from here.

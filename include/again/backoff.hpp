@@ -1,16 +1,71 @@
-// The built-in backoff policies. Below, e = min(cap, base * factor^(retry - 1)), and U[a, b] is a
-// uniform draw. Each constructor throws std::invalid_argument for a wrong setting.
+// What a backoff policy is, and the built-in ones. Below, e = min(cap, base * factor^(retry - 1)),
+// and U[a, b] is a uniform draw. Each constructor throws std::invalid_argument for a wrong setting.
 #pragma once
 
-#include <again/detail/backoff_policy.hpp>
+#include <again/detail/prologue.hpp>
+
+#include <again/clock.hpp>
+#include <again/detail/random.hpp>
 #include <again/detail/scale.hpp>
 
 #include <concepts>
+#include <cstdint>
 #include <functional>
+#include <optional>
 #include <utility>
 
 namespace again::inline AGAIN_ABI {
+
+/// Random numbers (SplitMix64). The standard distributions are not used because their results
+/// differ between standard libraries. Not for cryptography.
+class random_source {
+public:
+    /// Without a seed, it draws from a stream of the calling thread's.
+    constexpr explicit random_source(std::optional<std::uint64_t> seed = {}) noexcept
+        : seeded_{seed} {}
+
+    /// A uniform draw between two durations, both included, given in either order.
+    nanoseconds between(duration a, duration b) noexcept {
+        const auto low = static_cast<std::uint64_t>(detail::shorter(a, b).count());
+        const std::uint64_t values =
+            static_cast<std::uint64_t>(detail::longer(a, b).count()) - low + 1;
+        const std::uint64_t offset = values == 0 ? next() : detail::multiply_high(next(), values);
+        return nanoseconds{static_cast<std::int64_t>(low + offset)};
+    }
+
+private:
+    std::uint64_t next() noexcept {
+        if (!seeded_ && detail::thread_stream == 0) [[unlikely]] {
+            detail::seed_thread_stream();
+        }
+        std::uint64_t bits = (seeded_ ? *seeded_ : detail::thread_stream) += 0x9e37'79b9'7f4a'7c15;
+        bits = (bits ^ (bits >> 30)) * 0xbf58'476d'1ce4'e5b9;
+        bits = (bits ^ (bits >> 27)) * 0x94d0'49bb'1331'11eb;
+        return bits ^ (bits >> 31);
+    }
+
+    std::optional<std::uint64_t> seeded_;
+};
+
+struct backoff_context {
+    int retry;             ///< 1 for the first retry
+    nanoseconds previous;  ///< the policy's own last delay; zero at first
+    random_source& random; ///< the call's generator
+};
+
+/// A policy keeps no state, so that calls and threads can share it.
+template <class Policy>
+concept backoff_policy = requires(const Policy& policy, const backoff_context& context) {
+    { policy(context) } -> std::convertible_to<duration>;
+};
+
 namespace detail {
+
+/// A policy's delay, with a negative or NaN one made zero.
+template <backoff_policy Policy>
+nanoseconds delay_of(const Policy& policy, const backoff_context& context) {
+    return longer(duration{policy(context)}, {});
+}
 
 /// The settings that every growing policy has.
 struct bounds {
@@ -178,3 +233,5 @@ private:
 };
 
 } // namespace again::inline AGAIN_ABI
+
+#include <again/detail/epilogue.hpp>

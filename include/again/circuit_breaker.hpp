@@ -5,7 +5,7 @@
 
 #include <again/detail/prologue.hpp>
 
-#include <again/detail/random.hpp>
+#include <again/backoff.hpp>
 #include <again/guard.hpp>
 
 #include <algorithm>

@@ -1,173 +1,14 @@
 // The built-in classifiers.
 #pragma once
 
-#include <again/detail/classifiers/rule.hpp>
-#include <again/detail/errno_keeper.hpp>
+#include <again/detail/prologue.hpp>
 
-#include <concepts>
-#include <functional>
-#include <optional>
+#include <again/detail/classifiers/built_in.hpp>
+#include <again/detail/classifiers/transient.hpp>
+
 #include <utility>
 
 namespace again::inline AGAIN_ABI {
-namespace detail {
-
-/// Asks a user's function about an error. It gives a verdict, or a bool: retry or permanent.
-template <class Function, class Error>
-constexpr verdict judge_error(const Function& function, const Error& error) {
-    if constexpr (!std::invocable<const Function&, const Error&>) {
-        static_assert(
-            never<Error>,
-            "again: the function given to on<E>(f) or on_error(f) can never match: it must take the error as const E&");
-        return verdict::fail();
-    } else {
-        using answer = std::remove_cvref_t<std::invoke_result_t<const Function&, const Error&>>;
-        if constexpr (std::same_as<answer, bool>) {
-            return std::invoke(function, error) ? verdict::retry() : verdict::fail();
-        } else {
-            static_assert(
-                std::same_as<answer, verdict>,
-                "again: the function given to on<E>(f) or on_error(f) must return a verdict or a bool");
-            return std::invoke(function, error);
-        }
-    }
-}
-
-struct always_retry {
-    template <class Error>
-    constexpr verdict operator()(const Error& /*error*/) const noexcept {
-        return verdict::retry();
-    }
-};
-
-template <class Exception, class Function>
-struct exception_rule : rule_base<exception_rule<Exception, Function>> {
-    static constexpr bool catches = true;
-
-    constexpr explicit exception_rule(Function given) : function{std::move(given)} {}
-
-#ifdef __cpp_exceptions
-    template <class Body>
-    AGAIN_INLINE void intercept(const Body& body, claim& caught, int* /*counts*/) const {
-        try {
-            body();
-        } catch (const Exception& error) {
-            if (caught.judging) {
-                throw;
-            }
-            caught.judging = true;
-            caught.said = keep_if_mine(error, caught.exception);
-            caught.judging = false;
-            if (caught.said.is_success()) {
-                throw;
-            }
-        }
-    }
-
-    AGAIN_NOINLINE verdict keep_if_mine(const Exception& error, std::exception_ptr& kept) const {
-        const errno_keeper keeper;
-        const verdict said = judge_error(function, error);
-        kept = said.is_success() ? nullptr : std::current_exception();
-        return said;
-    }
-#endif
-
-    Function function;
-};
-
-template <class Predicate, bool RetryWhen>
-struct polling_rule : rule_base<polling_rule<Predicate, RetryWhen>> {
-    static constexpr bool vouches = !RetryWhen;
-
-    constexpr explicit polling_rule(Predicate given) : predicate{std::move(given)} {}
-
-    template <class T>
-    constexpr verdict judge(const T& value, int* /*counts*/) const {
-        if constexpr (std::constructible_from<bool, decltype(call_on_value(predicate, value))>) {
-            return static_cast<bool>(call_on_value(predicate, value)) == RetryWhen
-                       ? verdict::retry()
-                       : verdict::success();
-        } else {
-            static_assert(
-                never<T>,
-                "again: retry_if(p) and until(p) take a predicate, so pass a function that returns a verdict without them");
-            return verdict::success();
-        }
-    }
-
-    Predicate predicate;
-};
-
-template <class Function>
-struct error_rule : rule_base<error_rule<Function>> {
-    static constexpr bool vouches = true;
-
-    constexpr explicit error_rule(Function given) : function{std::move(given)} {}
-
-    template <class T>
-    constexpr verdict judge(const T& value, int* /*counts*/) const {
-        if constexpr (error_code_like<T>) {
-            return value ? judge_error(function, value) : verdict::success();
-        } else if constexpr (expected_like<T>) {
-            return value.has_value() ? verdict::success() : judge_error(function, value.error());
-        } else if constexpr (optional_like<T>) {
-            return value.has_value() ? verdict::success() : judge_error(function, std::nullopt);
-        } else {
-            static_assert(
-                never<T>,
-                "again: on_error() needs an error_code, optional or expected, so for any other result say what failure is with again::retry_if(p) or a function returning a verdict");
-            return verdict::success();
-        }
-    }
-
-    Function function;
-};
-
-template <rule Inner>
-struct limited_rule : rule_base<limited_rule<Inner>> {
-    static constexpr std::size_t counters = 1 + Inner::counters;
-    static constexpr bool catches = Inner::catches;
-    static constexpr bool vouches = Inner::vouches;
-
-    constexpr limited_rule(int retries, Inner given) : limit{retries}, inner{std::move(given)} {
-        require(retries >= 0, "again: the count given to at_most must not be negative");
-    }
-
-    template <class T>
-    constexpr verdict judge(const T& value, int* counts) const {
-        return count(inner.judge(value, counts + 1), *counts);
-    }
-
-    template <class Body>
-    void intercept(const Body& body, claim& caught, int* counts) const {
-        bool threw = true;
-        inner.intercept(
-            [&] {
-                body();
-                threw = false;
-            },
-            caught, counts + 1);
-        if (threw) {
-            caught.said = count(caught.said, *counts);
-        }
-    }
-
-    [[nodiscard]] constexpr verdict count(verdict said, int& used) const noexcept {
-        if (!said.is_retry()) {
-            return said;
-        }
-        if (used == limit) {
-            return amend::as_last(said);
-        }
-        ++used;
-        return said;
-    }
-
-    int limit;
-    Inner inner;
-};
-
-} // namespace detail
 
 /// Classifies these exceptions and their subclasses. `function(const E&)` gives a verdict, or a
 /// bool (true: retry, false: permanent). Without it, all of them are retried.
@@ -210,4 +51,10 @@ template <class Classifier>
     return detail::limited_rule<inner>{retries, inner{std::move(classifier)}};
 }
 
+/// For `on_error(transient)` and `on<std::system_error>(transient)`: retries network failures,
+/// EINTR and EAGAIN, and calls every other error permanent.
+inline constexpr detail::transient_errors transient{};
+
 } // namespace again::inline AGAIN_ABI
+
+#include <again/detail/epilogue.hpp>

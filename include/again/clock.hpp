@@ -1,9 +1,33 @@
-// Where a call takes its time from.
+// Durations, time points, and where a call takes its time from.
 #pragma once
+
+#include <again/detail/prologue.hpp>
 
 #include <again/detail/duration.hpp>
 
+#include <chrono>
+
 namespace again::inline AGAIN_ABI {
+
+using nanoseconds = std::chrono::nanoseconds;
+using time_point = std::chrono::steady_clock::time_point;
+
+/// The type of every duration parameter: takes any `std::chrono::duration` but no bare number, and
+/// reads back as `std::chrono::nanoseconds`.
+struct duration : nanoseconds {
+    constexpr duration() noexcept : nanoseconds{0} {}
+
+    template <class Rep, class Period>
+    constexpr duration(std::chrono::duration<Rep, Period> value) noexcept
+        : nanoseconds{detail::saturate(value)} {}
+};
+
+/// The same for `steady_clock` time points.
+struct instant : time_point {
+    template <class Duration>
+    constexpr instant(std::chrono::time_point<std::chrono::steady_clock, Duration> value) noexcept
+        : again::time_point{detail::saturate(value.time_since_epoch())} {}
+};
 
 /// A replacement for `steady_clock`, for tests and simulations.
 class clock_source {
@@ -32,9 +56,7 @@ inline nanoseconds real_wait(clock_source* clock, nanoseconds delay) {
     return clock != nullptr ? clock->begin_wait(delay) : delay;
 }
 
-/// Longer waits are made in pieces, since condition variables and timers overflow on very long
-/// ones.
-inline constexpr std::chrono::hours longest_real_wait{24};
-
 } // namespace detail
 } // namespace again::inline AGAIN_ABI
+
+#include <again/detail/epilogue.hpp>

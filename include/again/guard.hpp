@@ -1,8 +1,8 @@
 // The interface between calls and the state that they share: budgets, breakers, rate limits.
 #pragma once
 
-#include <again/detail/duration.hpp>
-#include <again/detail/stop_reason.hpp>
+#include <again/detail/prologue.hpp>
+
 #include <again/verdict.hpp>
 
 #include <array>
@@ -47,6 +47,18 @@ struct admission {
     stop_reason reason = stop_reason::refused;
     time_point until{};
     std::optional<nanoseconds> hint{};
+};
+
+/// What a driver does next.
+struct step {
+    using action = admission::action;
+
+    action what;
+    nanoseconds delay{}; ///< for `wait`
+
+    [[nodiscard]] bool is_go() const noexcept { return what == action::go; }
+    [[nodiscard]] bool is_wait() const noexcept { return what == action::wait; }
+    [[nodiscard]] bool is_stop() const noexcept { return what == action::stop; }
 };
 
 /// One attempt's dealings with one guard. It keeps its address from the first `admit` to `release`.
@@ -164,3 +176,5 @@ private:
 };
 
 } // namespace again::inline AGAIN_ABI
+
+#include <again/detail/epilogue.hpp>

@@ -21,6 +21,13 @@
 
 namespace again::inline AGAIN_ABI::http {
 
+/// The wait that a Retry-After value asks for: seconds, or a date measured from `now`. A date in
+/// the past gives zero, a list its largest, and a value that is unreadable or over 1 KiB nothing.
+[[nodiscard]] constexpr std::optional<nanoseconds>
+parse_retry_after(std::string_view value, std::chrono::system_clock::time_point now) noexcept {
+    return detail::retry_after(value, now);
+}
+
 /// Whether a request may be sent again after the server may have acted on it. An idempotency key
 /// alone does not make it safe, since a server may ignore one.
 enum class replay : std::uint8_t { unsafe, safe };

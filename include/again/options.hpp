@@ -1,22 +1,70 @@
-// The limits and hooks of a call.
+// The limits and hooks of a call, and what its operation and observer are told.
 #pragma once
 
-#include <again/clock.hpp>
-#include <again/detail/duration.hpp>
-#include <again/detail/event.hpp>
+#include <again/detail/prologue.hpp>
+
 #include <again/guard.hpp>
 
 #include <concepts>
 #include <cstdint>
+#include <exception>
 #include <functional>
 #include <limits>
 #include <optional>
+#include <type_traits>
 
 #ifdef __cpp_lib_jthread
 #include <stop_token>
 #endif
 
 namespace again::inline AGAIN_ABI {
+
+/// Points to an attempt's value or exception, whatever its type. Owns nothing.
+class result_view {
+public:
+    result_view() = default;
+
+    template <class T>
+    static result_view of_value(const T* value) noexcept {
+        return {value, &type_tag<std::remove_cv_t<T>>};
+    }
+    static result_view of_exception(const std::exception_ptr* exception) noexcept {
+        return {exception, nullptr};
+    }
+
+    /// Null unless the attempt returned a `T`.
+    template <class T>
+    [[nodiscard]] const T* value() const noexcept {
+        return type_ == &type_tag<std::remove_cv_t<T>> ? static_cast<const T*>(object_) : nullptr;
+    }
+
+    /// Null unless the attempt threw.
+    [[nodiscard]] std::exception_ptr exception() const noexcept {
+        const bool threw = object_ != nullptr && type_ == nullptr;
+        return threw ? *static_cast<const std::exception_ptr*>(object_) : nullptr;
+    }
+
+private:
+    // Its address names a type without RTTI. Not const, so that no linker folds two together.
+    template <class T>
+    static inline char type_tag = 0;
+
+    result_view(const void* object, const char* type) noexcept : object_{object}, type_{type} {}
+
+    const void* object_ = nullptr;
+    const char* type_ = nullptr;
+};
+
+/// One per retry, before its wait, and one when the call ends. `value<T>()` and `exception()` give
+/// the latest attempt's result, and are valid only while the observer runs.
+struct event : result_view {
+    int attempt = 0;                                    ///< attempts made so far
+    nanoseconds delay{};                                ///< the wait that follows; zero at the end
+    nanoseconds elapsed{};                              ///< since the call began
+    again::verdict verdict = again::verdict::success(); ///< of the latest attempt, if there was one
+    std::optional<nanoseconds> hint{};   ///< from the server, or from a guard that refused
+    std::optional<stop_reason> reason{}; ///< set at the end only
+};
 
 /// For `max_attempts`.
 inline constexpr int unlimited = std::numeric_limits<int>::max();
@@ -63,70 +111,18 @@ struct options {
     std::optional<std::uint64_t> seed{};
 };
 
-namespace detail {
-
-inline const options& default_options() {
-    static const options defaults;
-    return defaults;
-}
-
-inline void validate(const options& given) {
-    require(given.max_attempts >= 1, "again: options.max_attempts must be at least 1");
-    require(given.time_limit.count() >= 0, "again: options.time_limit must not be negative or NaN");
-    require(given.attempt_timeout.count() > 0, "again: options.attempt_timeout must be positive");
-    require(given.max_hint.count() >= 0, "again: options.max_hint must not be negative or NaN");
-}
-
-/// When a call that began at `start` runs out of time.
-inline time_point end_of_call(const options& given, time_point start) noexcept {
-    if (given.time_limit == nanoseconds::max()) {
-        return given.deadline;
-    }
-    return time_point{shorter(add(start, given.time_limit).time_since_epoch(),
-                              given.deadline.time_since_epoch())};
-}
-
-AGAIN_INLINE bool is_limited_or_observed(const options& given) noexcept {
-    return given.time_limit != nanoseconds::max() || given.deadline != time_point::max() ||
-           given.observer != nullptr;
-}
-
-/// True if anything but the count and the stop token has a say in an attempt, or hears of it.
-AGAIN_INLINE bool is_watched(const options& given) noexcept {
-    return is_limited_or_observed(given) || !given.guards.empty();
-}
-
-inline bool needs_time(const options& given, int attempt) noexcept {
-    bool needed = is_limited_or_observed(given);
-    for (const guard* const each : given.guards) {
-        needed = needed || each->needs_time(attempt);
-    }
-    return needed;
-}
-
-AGAIN_INLINE bool stop_requested([[maybe_unused]] const options& given) noexcept {
+struct attempt {
+    /// From 1.
+    int number = 1;
+    /// The verdict on the attempt before; `success()` on the first.
+    verdict previous = verdict::success();
 #ifdef __cpp_lib_jthread
-    return given.stop != std::stop_token{} &&
-           given.stop.stop_requested(); // No call if there is none.
-#else
-    return false;
+    std::stop_token stop{};
 #endif
-}
+    /// The time that this attempt may take, if limited. Always positive.
+    std::optional<nanoseconds> remaining{};
+};
 
-inline bool may_stop([[maybe_unused]] const options& given) noexcept {
-#ifdef __cpp_lib_jthread
-    return given.stop.stop_possible();
-#else
-    return false;
-#endif
-}
-
-/// True if a first attempt needs no decision: the options are plainly valid, and nothing in them
-/// could refuse or watch it.
-AGAIN_INLINE bool is_plain(const options& given) noexcept {
-    return !is_watched(given) && given.max_attempts >= 1 && given.attempt_timeout.count() > 0 &&
-           given.max_hint.count() >= 0 && !stop_requested(given);
-}
-
-} // namespace detail
 } // namespace again::inline AGAIN_ABI
+
+#include <again/detail/epilogue.hpp>

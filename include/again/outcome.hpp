@@ -1,9 +1,9 @@
 // How a call ended, with its last result.
 #pragma once
 
-#include <again/detail/duration.hpp>
+#include <again/detail/prologue.hpp>
+
 #include <again/detail/outcome/result.hpp>
-#include <again/detail/stop_reason.hpp>
 
 #include <array>
 #include <cstdio>
@@ -121,3 +121,5 @@ private:
 };
 
 } // namespace again::inline AGAIN_ABI
+
+#include <again/detail/epilogue.hpp>

@@ -7,8 +7,8 @@
 
 #include <again/backoff.hpp>
 #include <again/classifiers.hpp>
-#include <again/detail/classifiers/transient.hpp>
 #include <again/detail/retry/call_site.hpp>
+#include <again/retry_state.hpp>
 
 namespace again::inline AGAIN_ABI {
 

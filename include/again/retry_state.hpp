@@ -1,34 +1,29 @@
-// One call's progress, and every decision about it.
+// A call's decisions, for a loop of your own to obey.
 #pragma once
 
-#include <again/detail/attempt.hpp>
-#include <again/detail/backoff_policy.hpp>
-#include <again/detail/retry_state/tickets.hpp>
-#include <again/options.hpp>
-#include <again/outcome.hpp>
+#include <again/detail/prologue.hpp>
+
+#include <again/detail/retry_state/progress.hpp>
 
 #include <memory>
-#include <optional>
 #include <utility>
 
 namespace again::inline AGAIN_ABI {
 
-/// What a driver does next.
-struct step {
-    using action = admission::action;
-
-    action what;
-    nanoseconds delay{}; ///< for `wait`
-
-    [[nodiscard]] bool is_go() const noexcept { return what == action::go; }
-    [[nodiscard]] bool is_wait() const noexcept { return what == action::wait; }
-    [[nodiscard]] bool is_stop() const noexcept { return what == action::stop; }
+/// Holds what the guards granted to one attempt, or its place in a queue. That is given back by a
+/// `report`, by `abandon()` and by destruction.
+class permit : public detail::tickets {
+public:
+    /// For a caller that polls while it is in a guard's queue.
+    permit() noexcept : tickets{nullptr} {}
+    /// For a caller that a guard can wake. The waker must outlive the permit.
+    explicit permit(waker& wakes) noexcept : tickets{&wakes} {}
 };
 
 /// Decides when to attempt, how long to wait and when to stop. It never sleeps and does not know
 /// the operation, so any event loop can drive it: call `admit`, obey the answer, and `report` each
-/// attempt. Wherever `last` is taken, it is only passed on to the observer. Not thread-safe.
-class retry_state {
+/// attempt. A last argument of `result_view` is only passed on to the observer. Not thread-safe.
+class retry_state : detail::progress {
 public:
     /// Keeps its own copy of both arguments. The call's time starts now.
     template <backoff_policy Policy>
@@ -36,356 +31,43 @@ public:
         : retry_state{std::make_shared<const std::pair<Policy, options>>(std::move(backoff),
                                                                          std::move(settings))} {}
 
-    /// For drivers: borrows the policy and options, and allocates nothing. The call's time starts
-    /// at `reset`, or at an `admit` that needs it. Until then each wait is taken to be made in
-    /// full.
-    retry_state(detail::backoff_ref backoff, const options& settings)
-        : backoff_{backoff}, options_{&settings}, random_{settings.seed},
-          watched_{detail::is_watched(settings)} {
-        detail::validate(settings);
-    }
-
-    /// May an attempt start? On `wait`, ask again after the delay or when woken; asking early does
-    /// no harm.
-    [[nodiscard]] AGAIN_INLINE step admit(permit& holder, result_view last = {}) {
-        if (reason_ || detail::stop_requested(*options_)) [[unlikely]] {
-            return cancel(holder, last);
-        }
-        if (watched_) {
-            return admit_watched(holder, last);
-        }
-        return delay_.count() == 0 || count_wait(now()) ? begin_attempt()
-                                                        : step{step::action::wait, delay_};
-    }
-
-    /// Describes the attempt that was just admitted.
-    [[nodiscard]] attempt current() const noexcept {
-        return detail::describe(*options_, attempts_, latest_, time_left(admitted_));
-    }
-
-    /// Takes the verdict on an attempt. Answers `wait` or `stop`, as `admit` would next. A first
-    /// attempt that `is_plain` allows needs no `admit`.
-    AGAIN_INLINE step report(permit& holder, verdict said, result_view last = {}) {
-        if (reason_) [[unlikely]] {
-            return cancel(holder, last);
-        }
-        if (attempts_ == 0) [[unlikely]] {
-            begin_attempt();
-        }
-        const bool at_once =
-            said.kind() == verdict_kind::retry_now && latest_.kind() != verdict_kind::retry_now;
-        record(said);
-        if (!said.is_retry() || exhausted() || hint_ > options_->max_hint ||
-            detail::stop_requested(*options_)) {
-            return end_after_attempt(holder, last);
-        }
-        const nanoseconds backoff = at_once ? nanoseconds{} : next_backoff();
-        if (watched_ || hint_.count() > 0) {
-            return plan_wait(holder, backoff, last);
-        }
-        if (!started_) {
-            waited_ = detail::add(waited_, backoff);
-            return {step::action::wait, backoff};
-        }
-        return begin_wait(backoff, backoff.count() > 0 ? now() : time_point{});
-    }
-
-    /// May a copy of the running attempt start now? A hedge counts as an attempt, but never waits,
-    /// and a refusal does not end the call.
-    [[nodiscard]] bool admit_hedge(permit& holder) {
-        if (reason_ || copy_failed_ || out_of_attempts() || detail::stop_requested(*options_)) {
-            return false;
-        }
-        holder.timed_ = true;
-        if (time_point time = now(); ask(holder, time).what != admission::action::go) {
-            holder.abandon();
-            return false;
-        }
-        return begin_attempt().is_go();
-    }
-
-    /// Like `report`, for an attempt while a copy of it still runs. A transient failure leaves the
-    /// decision to that copy (the answer is `go`), and its hint still holds afterwards.
-    step report_hedged(permit& holder, verdict said, result_view last = {}) {
-        if (reason_ || !said.is_retry() || detail::stop_requested(*options_)) {
-            return report(holder, said, last);
-        }
-        record(said);
-        copy_failed_ = true;
-        holder.release({again::report::fate::finished, said}, now());
-        return {step::action::go};
-    }
-
-    /// Ends the call as `cancelled`, unless it has ended already.
-    AGAIN_NOINLINE step cancel(permit& holder, result_view last = {}) {
-        holder.abandon();
-        if (reason_) {
-            return {step::action::stop};
-        }
-        count_wait(now());
-        return end(holder, stop_reason::cancelled, last);
-    }
-
-    /// Ends the call for an exception that no classifier claimed, unless it has ended already. The
+    /// `step admit(permit&)`: may an attempt start? On `wait`, ask again after the delay or when
+    /// woken; asking early does no harm.
+    using progress::admit;
+    /// `attempt current()`: describes the attempt that was just admitted.
+    using progress::current;
+    /// `step report(permit&, verdict)`: answers `wait` or `stop`, as `admit` would next.
+    using progress::report;
+    /// `bool admit_hedge(permit&)`: may a copy of the running attempt start now? A hedge counts as
+    /// an attempt, but never waits, and a refusal does not end the call.
+    using progress::admit_hedge;
+    /// Like `report`, while a copy still runs. A transient failure leaves the decision to that copy
+    /// (the answer is `go`), and its hint still holds afterwards.
+    using progress::report_hedged;
+    /// `step cancel(permit&)`: ends the call as `cancelled`, unless it has ended already.
+    using progress::cancel;
+    /// `fail(permit&, exception_ptr)`: the same for an exception that no classifier claimed. The
     /// observer hears of a permanent failure, and the guards learn nothing.
-    AGAIN_NOINLINE void fail(permit& holder, const std::exception_ptr& thrown) {
-        holder.abandon();
-        if (!reason_) {
-            record(verdict::fail());
-            end(holder, stop_reason::permanent_failure, result_view::of_exception(&thrown));
-        }
-    }
-
+    using progress::fail;
     /// Starts afresh: the count, the backoff and the time limit.
-    void reset() noexcept {
-        start_clock(watched_ ? now() : time_point{});
-        delay_ = waited_ = previous_backoff_ = {};
-        hint_ = no_hint;
-        latest_ = verdict::success();
-        attempts_ = others_ = backoffs_ = 0;
-        queued_ = copy_failed_ = false;
-        reason_.reset();
-    }
+    using progress::reset;
 
-    /// Set once the call has ended.
-    [[nodiscard]] std::optional<stop_reason> reason() const noexcept { return reason_; }
-    [[nodiscard]] int attempts() const noexcept { return attempts_; }
-    [[nodiscard]] nanoseconds waited() const noexcept { return waited_; }
-    [[nodiscard]] std::optional<nanoseconds> hint() const noexcept {
-        return hint_ == no_hint ? std::nullopt : std::optional{hint_};
-    }
-
-    /// For drivers, once the call has ended.
-    [[nodiscard]] detail::summary summary() const noexcept {
-        return {reason_.value_or(stop_reason::cancelled), out_of_attempts(), attempts_, waited_,
-                hint()};
-    }
+    // As in an `outcome`, but `reason()` is empty until the end.
+    using progress::attempts;
+    using progress::hint;
+    using progress::reason;
+    using progress::waited;
 
 private:
-    /// How often a caller with no waker asks a guard again: short beside a network round trip.
-    static constexpr std::chrono::milliseconds poll_interval{10};
-    /// Clients given the same hint return spread over this fraction of it: a fifth.
-    static constexpr int hint_spread_divisor = 5;
-    /// Enough for any policy that grows from its last delay to reach its cap.
-    static constexpr int replayed_delays = 64;
-    static constexpr nanoseconds no_hint{-1};
-
     template <class Policy>
-    explicit retry_state(std::shared_ptr<const std::pair<Policy, options>> owned)
-        : retry_state{detail::backoff_ref{owned->first}, owned->second} {
-        owned_ = std::move(owned);
+    explicit retry_state(const std::shared_ptr<const std::pair<Policy, options>>& owned)
+        : progress{detail::backoff_ref{owned->first}, owned->second}, owned_{owned} {
         reset();
     }
 
-    [[nodiscard]] time_point now() const noexcept { return detail::now(options_->clock); }
-
-    void start_clock(time_point time) noexcept {
-        start_ = time;
-        end_ = detail::end_of_call(*options_, time);
-        started_ = true;
-    }
-
-    [[nodiscard]] nanoseconds time_left(time_point time) const noexcept {
-        return end_ == time_point::max() ? nanoseconds::max() : detail::until(end_, time);
-    }
-
-    [[nodiscard]] bool out_of_attempts() const noexcept {
-        return attempts_ >= options_->max_attempts - others_;
-    }
-
-    [[nodiscard]] bool exhausted() const noexcept {
-        return out_of_attempts() || detail::amend::is_last(latest_);
-    }
-
-    // Before an attempt.
-
-    step begin_attempt() noexcept {
-        if (attempts_ < unlimited - 1) [[likely]] { // So `unlimited` is never reached.
-            ++attempts_;
-        }
-        return {step::action::go};
-    }
-
-    /// Counts the part of the wait that has passed. True if that is all of it.
-    AGAIN_NOINLINE bool count_wait(time_point time) noexcept {
-        // At the end of time a fake clock stands still, and every wait is over.
-        const nanoseconds passed =
-            time == time_point::max() ? delay_ : detail::shorter(delay_, time - wait_start_);
-        waited_ = detail::add(waited_, passed);
-        delay_ -= passed;
-        wait_start_ = time;
-        return delay_.count() == 0;
-    }
-
-    AGAIN_INLINE admission ask(permit& holder, time_point& time) {
-        if (time_left(time).count() == 0) {
-            return admission::stop(stop_reason::out_of_time);
-        }
-        admitted_ = time;
-        if (options_->guards.empty()) {
-            return admission::go();
-        }
-        const ticket fresh{.attempt = attempts_ + 1,
-                           .max_attempts = options_->max_attempts,
-                           .cost = options_->cost,
-                           .max_hint = options_->max_hint,
-                           .attempt_timeout = options_->attempt_timeout,
-                           .deadline = end_,
-                           .since = time,
-                           .waker = holder.waker_};
-        holder.clock_ = options_->clock;
-        const admission answer = holder.acquire(options_->guards, fresh, time);
-        admitted_ = time;
-        // Asking may have taken a while.
-        const bool stopped = detail::stop_requested(*options_);
-        if (answer.what == admission::action::go && (stopped || time_left(time).count() == 0)) {
-            holder.release({again::report::fate::unsent}, time);
-            return admission::stop(stopped ? stop_reason::cancelled : stop_reason::out_of_time);
-        }
-        if (answer.what == admission::action::go && holder.attempt_ > attempts_ + 1) {
-            count_others(holder.attempt_ - 1 - attempts_);
-        }
-        return answer;
-    }
-
-    /// Other calls have made this many attempts at the same job. The policy is taken through the
-    /// last few of their delays, since its next may depend on them.
-    AGAIN_NOINLINE void count_others(int others) {
-        if (const int skipped = others - others_ - replayed_delays; skipped > 0) {
-            backoffs_ += skipped;
-            others_ += skipped;
-        }
-        for (; others_ < others; ++others_) {
-            next_backoff();
-        }
-    }
-
-    AGAIN_NOINLINE step admit_watched(permit& holder, result_view last) {
-        holder.timed_ = delay_.count() > 0 || detail::needs_time(*options_, attempts_ + 1);
-        time_point time = holder.timed_ ? now() : time_point{};
-        if (!started_) {
-            start_clock(time);
-        }
-        if (delay_.count() > 0 && !count_wait(time) && !queued_) {
-            return {step::action::wait, delay_};
-        }
-        delay_ = {};
-        const admission answer = ask(holder, time);
-        queued_ = answer.what == admission::action::wait;
-        if (answer.what == admission::action::stop) {
-            holder.abandon();
-            hint_ = answer.hint.value_or(hint_);
-            return end(holder, answer.reason, last);
-        }
-        if (queued_) {
-            const nanoseconds wait =
-                detail::shorter(detail::until(answer.until, time), time_left(time));
-            return begin_wait(
-                holder.waker_ != nullptr ? wait : detail::shorter(wait, poll_interval), time);
-        }
-        return begin_attempt();
-    }
-
-    // After an attempt.
-
-    void record(verdict said) noexcept {
-        const nanoseconds given = said.hint().value_or(no_hint);
-        hint_ = copy_failed_ && !said.is_success() ? detail::longer(hint_, given) : given;
-        latest_ = said;
-        copy_failed_ = false;
-    }
-
-    nanoseconds next_backoff() {
-        backoffs_ += backoffs_ < unlimited ? 1 : 0;
-        return previous_backoff_ = backoff_({backoffs_, previous_backoff_, random_});
-    }
-
-    /// max(backoff, hint * U[1, 1.2]). Near the time limit the wait narrows, leaving the attempt
-    /// half of what the hint leaves.
-    nanoseconds obey_hint(nanoseconds backoff, nanoseconds left) noexcept {
-        const nanoseconds room = detail::longer(left - hint_, {}) / 2;
-        const bool backoff_fits = backoff < left || left == nanoseconds::max();
-        const nanoseconds spread =
-            backoff_fits ? detail::shorter(hint_ / hint_spread_divisor, room) : room;
-        return detail::longer(backoff_fits ? backoff : hint_, hint_ + random_.between({}, spread));
-    }
-
-    AGAIN_NOINLINE step plan_wait(permit& holder, nanoseconds backoff, result_view last) {
-        const time_point time = now();
-        const nanoseconds left = time_left(time);
-        const nanoseconds delay = hint_.count() > 0 ? obey_hint(backoff, left) : backoff;
-        if (delay >= left && left != nanoseconds::max()) {
-            return end(holder, stop_reason::out_of_time, last);
-        }
-        holder.release({again::report::fate::finished, latest_, delay}, time);
-        tell_observer(delay, time, last);
-        return begin_wait(delay, time);
-    }
-
-    step begin_wait(nanoseconds delay, time_point time) noexcept {
-        wait_start_ = time;
-        delay_ = delay;
-        return {step::action::wait, delay};
-    }
-
-    step end_after_attempt(permit& holder, result_view last) {
-        if (latest_.is_success()) {
-            return end(holder, stop_reason::succeeded, last);
-        }
-        if (detail::stop_requested(*options_)) {
-            return cancel(holder,
-                          last); // The stop may have caused the failure: no guard counts it.
-        }
-        if (!latest_.is_retry()) {
-            return end(holder,
-                       latest_ == verdict::fail() ? stop_reason::permanent_failure
-                                                  : stop_reason::unavailable,
-                       last);
-        }
-        return end(holder,
-                   exhausted() ? stop_reason::attempts_exhausted : stop_reason::hint_too_long,
-                   last);
-    }
-
-    AGAIN_NOINLINE step end(permit& holder, stop_reason reason, result_view last) {
-        reason_ = reason;
-        if (!options_->guards.empty() || options_->observer) {
-            const time_point time = holder.timed_ || options_->observer ? now() : time_point{};
-            holder.release({again::report::fate::finished, latest_}, time);
-            tell_observer({}, time, last);
-        }
-        return {step::action::stop};
-    }
-
-    void tell_observer(nanoseconds delay, time_point time, result_view last) const {
-        if (options_->observer) {
-            detail::notify(options_->observer,
-                           event{last, attempts_, delay, time - start_, latest_, hint(), reason_});
-        }
-    }
-
-    detail::backoff_ref backoff_;
-    const options* options_;
     std::shared_ptr<const void> owned_;
-    random_source random_;
-
-    time_point start_;
-    time_point end_ = time_point::max();
-    time_point admitted_;   // when the latest attempt began
-    time_point wait_start_; // with `delay_`, what is left of the wait under way
-    nanoseconds delay_{};
-    nanoseconds waited_{};
-    nanoseconds previous_backoff_{};
-    nanoseconds hint_ = no_hint;
-    verdict latest_ = verdict::success();
-    int attempts_ = 0;
-    int others_ = 0; // made at the same job by other calls
-    int backoffs_ = 0;
-    std::optional<stop_reason> reason_;
-    bool watched_;
-    bool started_ = false;
-    bool queued_ = false;      // the wait is a guard's, which may end early
-    bool copy_failed_ = false; // a copy of the running attempt has failed
 };
 
 } // namespace again::inline AGAIN_ABI
+
+#include <again/detail/epilogue.hpp>

@@ -1,6 +1,8 @@
 // What goes into the libcurl adapter, and what comes out.
 #pragma once
 
+#include <again/detail/prologue.hpp>
+
 #include <again/detail/classifiers/rule.hpp>
 #include <again/http.hpp>
 
@@ -62,3 +64,5 @@ struct response {
 inline constexpr detail::function_rule classify{&response::verdict};
 
 } // namespace again::inline AGAIN_ABI::curl
+
+#include <again/detail/epilogue.hpp>

@@ -1,4 +1,4 @@
-// Durations and time points that saturate instead of overflowing.
+// Arithmetic on times that saturates instead of overflowing.
 #pragma once
 
 #include <again/detail/config.hpp>
@@ -9,12 +9,10 @@
 #include <ratio>
 #include <utility>
 
-namespace again::inline AGAIN_ABI {
+namespace again::inline AGAIN_ABI::detail {
 
-using nanoseconds = std::chrono::nanoseconds;
+using std::chrono::nanoseconds;
 using time_point = std::chrono::steady_clock::time_point;
-
-namespace detail {
 
 /// NaN becomes the most negative value, so that every check for a negative setting rejects it too.
 template <class Rep, class Period>
@@ -58,27 +56,7 @@ constexpr nanoseconds until(time_point end, time_point now) noexcept {
     return now < time_point{} ? add(end.time_since_epoch(), -now.time_since_epoch()) : end - now;
 }
 
-// <algorithm> would add a tenth to the compile time of a minimal use.
 constexpr nanoseconds shorter(nanoseconds a, nanoseconds b) noexcept { return b < a ? b : a; }
 constexpr nanoseconds longer(nanoseconds a, nanoseconds b) noexcept { return b > a ? b : a; }
 
-} // namespace detail
-
-/// The type of every duration parameter: takes any `std::chrono::duration` but no bare number, and
-/// reads back as `std::chrono::nanoseconds`.
-struct duration : nanoseconds {
-    constexpr duration() noexcept : nanoseconds{0} {}
-
-    template <class Rep, class Period>
-    constexpr duration(std::chrono::duration<Rep, Period> value) noexcept
-        : nanoseconds{detail::saturate(value)} {}
-};
-
-/// The same for `steady_clock` time points.
-struct instant : time_point {
-    template <class Duration>
-    constexpr instant(std::chrono::time_point<std::chrono::steady_clock, Duration> value) noexcept
-        : again::time_point{detail::saturate(value.time_since_epoch())} {}
-};
-
-} // namespace again::inline AGAIN_ABI
+} // namespace again::inline AGAIN_ABI::detail

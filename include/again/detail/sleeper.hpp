@@ -1,14 +1,14 @@
 // The blocking wait.
 #pragma once
 
-#include <again/options.hpp>
+#include <again/guard.hpp>
 
 #include <condition_variable>
 #include <mutex>
 
 namespace again::inline AGAIN_ABI::detail {
 
-/// Sleeps until the time is up, a guard wakes it, or a stop is requested.
+/// Sleeps until the time is up or it is woken.
 class sleeper final : public waker {
 public:
     void wake() noexcept override {
@@ -19,13 +19,22 @@ public:
         }
     }
 
-    void sleep(nanoseconds delay, const options& settings) {
-        if (const nanoseconds real = real_wait(settings.clock, delay); real.count() > 0) {
-            block(real, settings);
+    /// Sleeps for a real time. A wake that came since the last sleep ends it at once.
+    AGAIN_NOINLINE void sleep(nanoseconds delay) {
+        std::unique_lock lock{mutex_};
+        listening scope{changed_};
+        time_point now = std::chrono::steady_clock::now();
+        for (const time_point end = add(now, delay); !woken_ && now < end;
+             now = std::chrono::steady_clock::now()) {
+            scope.changed.wait_until(lock, now + shorter(end - now, longest_piece));
         }
+        woken_ = false;
     }
 
 private:
+    /// Condition variables overflow on very long waits.
+    static constexpr std::chrono::hours longest_piece{24};
+
     /// The condition variable exists only during a wait, so that a call that never waits builds
     /// none.
     struct listening {
@@ -39,20 +48,6 @@ private:
         std::condition_variable changed;
         std::condition_variable*& published;
     };
-
-    AGAIN_NOINLINE void block(nanoseconds delay, [[maybe_unused]] const options& settings) {
-#ifdef __cpp_lib_jthread
-        const std::stop_callback on_stop{settings.stop, [this] { wake(); }};
-#endif
-        std::unique_lock lock{mutex_};
-        listening scope{changed_};
-        time_point now = std::chrono::steady_clock::now();
-        for (const time_point end = add(now, delay); !woken_ && now < end;
-             now = std::chrono::steady_clock::now()) {
-            scope.changed.wait_until(lock, now + shorter(end - now, longest_real_wait));
-        }
-        woken_ = false;
-    }
 
     std::mutex mutex_;
     std::condition_variable* changed_ = nullptr;

@@ -1,4 +1,4 @@
-// All that the Redis guards need of a Redis client.
+// All that the Redis guards need of a Redis client, and what they do when it fails.
 #pragma once
 
 #include <again/detail/prologue.hpp>
@@ -6,6 +6,7 @@
 #include <again/detail/config.hpp>
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -22,6 +23,12 @@ struct reply {
     /// With an error: the command was sent but its reply never came.
     bool may_have_run = false;
 };
+
+/// What a guard does when Redis is down, slow, or holds a record that it cannot read.
+enum class on_failure : std::uint8_t { refuse, allow };
+
+/// Told the cause of each such failure. If empty, the first of each run goes to standard error.
+using error_observer = std::function<void(std::string_view)>;
 
 /// Implement this to bring your own client, for TLS, Sentinel or Cluster.
 class client {

@@ -3,7 +3,7 @@
 
 #include <again/detail/prologue.hpp>
 
-#include <again/detail/duration.hpp>
+#include <again/clock.hpp>
 #include <again/detail/redis/link.hpp>
 #include <again/detail/redis/process.hpp>
 #include <again/redis/client.hpp>

@@ -5,7 +5,7 @@
 #include <again/detail/asio/interrupts.hpp>
 #include <again/detail/asio/operation.hpp>
 #include <again/detail/retry_state/judge.hpp>
-#include <again/retry_state.hpp>
+#include <again/detail/retry_state/progress.hpp>
 
 #include <exception>
 #include <memory>
@@ -88,13 +88,13 @@ public:
             state_.fail(held(), escaped);
             return {};
         }
-        return {state_.summary(), std::move(last_)};
+        return {state_.ending(), std::move(last_)};
     }
 
 protected:
-    permit& held() {
+    tickets& held() {
         if (!holder_) {
-            holder_ = std::make_unique<permit>(static_cast<waker&>(*this));
+            holder_ = std::make_unique<tickets>(this);
         }
         return *holder_;
     }
@@ -106,7 +106,7 @@ protected:
 
     /// Classifies and reports the attempt whose result is in `last_`. One that is `late` has timed
     /// out if it gave way or merely failed. Any other answer stands, since the server has given it.
-    step settle(permit& holder, bool late, bool alone) {
+    step settle(tickets& holder, bool late, bool alone) {
         const bool stopped = cancelled();
         const bool gave_way = late && was_aborted(last_);
         verdict said = verdict::retry();
@@ -131,9 +131,9 @@ protected:
     }
 
     Arguments given_;
-    retry_state state_;
+    progress state_;
     result<value_type> last_;
-    std::unique_ptr<permit> holder_;
+    std::unique_ptr<tickets> holder_;
     counts_for<decltype(Arguments::classifier)> counts_{};
 };
 

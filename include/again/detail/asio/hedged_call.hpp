@@ -36,8 +36,8 @@ public:
 
 private:
     struct copy {
-        permit own;
-        permit* holder = &own;
+        tickets own{nullptr};
+        tickets* holder = &own;
         attempt current;
         time_point due = time_point::max();
         net::cancellation_signal signal;

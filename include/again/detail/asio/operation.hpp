@@ -2,13 +2,22 @@
 #pragma once
 
 #include <again/detail/asio/flavour.hpp>
-#include <again/detail/asio/hedged.hpp>
-#include <again/detail/attempt.hpp>
+#include <again/options.hpp>
 
 #include <concepts>
 #include <type_traits>
 
+namespace again::inline AGAIN_ABI::inline AGAIN_ASIO {
+template <class Operation>
+struct hedged;
+} // namespace again::inline AGAIN_ABI::inline AGAIN_ASIO
+
 namespace again::inline AGAIN_ABI::detail::inline AGAIN_ASIO {
+
+template <class>
+inline constexpr bool is_hedged = false;
+template <class Operation>
+inline constexpr bool is_hedged<hedged<Operation>> = true;
 
 /// An initiation is given `use_awaitable` as its token, so that both kinds of operation are one.
 template <class Operation>

@@ -3,7 +3,7 @@
 // compile.
 #pragma once
 
-#include <again/options.hpp>
+#include <again/detail/options/queries.hpp>
 
 #include <type_traits>
 

@@ -7,8 +7,7 @@
 #include <string_view>
 #include <system_error>
 
-namespace again::inline AGAIN_ABI {
-namespace detail {
+namespace again::inline AGAIN_ABI::detail {
 
 struct transient_errors {
     verdict operator()(std::error_code code) const noexcept {
@@ -45,10 +44,4 @@ struct transient_errors {
     }
 };
 
-} // namespace detail
-
-/// For `on_error(transient)` and `on<std::system_error>(transient)`: retries network failures,
-/// EINTR and EAGAIN, and calls every other error permanent.
-inline constexpr detail::transient_errors transient{};
-
-} // namespace again::inline AGAIN_ABI
+} // namespace again::inline AGAIN_ABI::detail

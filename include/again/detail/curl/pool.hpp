@@ -1,8 +1,8 @@
 // Runs transfers on connections that are kept between them.
 #pragma once
 
-#include <again/detail/attempt.hpp>
 #include <again/detail/curl/info.hpp>
+#include <again/options.hpp>
 
 #include <curl/curl.h>
 

@@ -80,8 +80,8 @@ advice advice_in(const Headers& headers) {
         const auto sent = parse_first_date(date, std::chrono::floor<std::chrono::seconds>(now));
         for_each_header(headers, [&](std::string_view name, std::string_view value) {
             if (same_letters(name, "retry-after")) {
-                seconds = std::max(seconds, sent ? retry_after(value, *sent, {})
-                                                 : http::parse_retry_after(value, now));
+                seconds = std::max(seconds,
+                                   sent ? retry_after(value, *sent, {}) : retry_after(value, now));
             }
         });
     }

@@ -11,8 +11,7 @@
 #include <optional>
 #include <string_view>
 
-namespace again::inline AGAIN_ABI {
-namespace detail {
+namespace again::inline AGAIN_ABI::detail {
 
 /// In bytes. A longer header value is ignored unread.
 inline constexpr std::size_t longest_header_value = 1024;
@@ -79,26 +78,19 @@ constexpr std::optional<nanoseconds> retry_after(std::string_view value,
         });
 }
 
+constexpr std::optional<nanoseconds>
+retry_after(std::string_view value, std::chrono::system_clock::time_point now) noexcept {
+    const auto since_epoch = now.time_since_epoch();
+    const auto past_second = since_epoch % std::chrono::seconds{1};
+    const bool before_epoch = past_second.count() < 0;
+    return retry_after(value, std::chrono::floor<std::chrono::seconds>(now),
+                       past_second + std::chrono::seconds{before_epoch ? 1 : 0});
+}
+
 constexpr std::optional<nanoseconds> retry_after_ms(std::string_view value) noexcept {
     return largest_in(value, [](std::string_view item, bool is_date) {
         return is_date ? std::nullopt : parse_amount<std::chrono::milliseconds>(item);
     });
 }
 
-} // namespace detail
-
-namespace http {
-
-/// The wait that a Retry-After value asks for: seconds, or a date measured from `now`. A date in
-/// the past gives zero, a list its largest, and a value that is unreadable or over 1 KiB nothing.
-[[nodiscard]] constexpr std::optional<nanoseconds>
-parse_retry_after(std::string_view value, std::chrono::system_clock::time_point now) noexcept {
-    const auto since_epoch = now.time_since_epoch();
-    const auto past_second = since_epoch % std::chrono::seconds{1};
-    const bool before_epoch = past_second.count() < 0;
-    return detail::retry_after(value, std::chrono::floor<std::chrono::seconds>(now),
-                               past_second + std::chrono::seconds{before_epoch ? 1 : 0});
-}
-
-} // namespace http
-} // namespace again::inline AGAIN_ABI
+} // namespace again::inline AGAIN_ABI::detail

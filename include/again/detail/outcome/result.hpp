@@ -1,7 +1,7 @@
 // Storage for what one attempt returned or threw.
 #pragma once
 
-#include <again/detail/event.hpp>
+#include <again/options.hpp>
 
 #include <exception>
 #include <memory>

@@ -2,8 +2,8 @@
 // through.
 #pragma once
 
+#include <again/backoff.hpp>
 #include <again/detail/pacer/call.hpp>
-#include <again/detail/random.hpp>
 
 #include <algorithm>
 #include <cstdint>

@@ -1,7 +1,7 @@
 // One attempt's claim on a job: asked for, kept alive, and settled.
 #pragma once
 
-#include <again/detail/random.hpp>
+#include <again/backoff.hpp>
 #include <again/detail/redis/ledger_script.hpp>
 #include <again/detail/redis/process.hpp>
 #include <again/detail/sleeper.hpp>
@@ -116,7 +116,7 @@ private:
     /// False if the thread is to end.
     bool rest(nanoseconds pause) {
         if (!ending_) {
-            sleeper_.sleep(pause, default_options());
+            sleeper_.sleep(pause);
         }
         return !ending_;
     }

@@ -1,30 +1,18 @@
 // One key in Redis, and the script that makes every decision about it.
 #pragma once
 
-#include <again/detail/duration.hpp>
+#include <again/clock.hpp>
 #include <again/redis/client.hpp>
 
 #include <array>
 #include <atomic>
 #include <cstdint>
 #include <cstdio>
-#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
 
-namespace again::inline AGAIN_ABI {
-namespace redis {
-
-/// What a guard does when Redis is down, slow, or holds a record that it cannot read.
-enum class on_failure : std::uint8_t { refuse, allow };
-
-/// Told the cause of each such failure. If empty, the first of each run goes to standard error.
-using error_observer = std::function<void(std::string_view)>;
-
-} // namespace redis
-
-namespace detail {
+namespace again::inline AGAIN_ABI::detail {
 
 struct script {
     std::string_view sha1; ///< of `source`; the tests fail if they differ
@@ -111,5 +99,4 @@ private:
     std::atomic<bool> failing_ = false;
 };
 
-} // namespace detail
-} // namespace again::inline AGAIN_ABI
+} // namespace again::inline AGAIN_ABI::detail

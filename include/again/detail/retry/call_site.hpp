@@ -36,7 +36,7 @@ using result_of = std::remove_cv_t<decltype(call_operation(std::declval<Operatio
 
 template <class Operation, class Classifier>
 struct typed_call : erased_call {
-    static verdict make_attempt(erased_call& erased, const retry_state& state) {
+    static verdict make_attempt(erased_call& erased, const progress& state) {
         using T = result_of<Operation>;
         auto& self = static_cast<typed_call&>(erased);
         auto& last = *static_cast<result<T>*>(self.storage);

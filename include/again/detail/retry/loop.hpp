@@ -2,8 +2,8 @@
 #pragma once
 
 #include <again/detail/errno_keeper.hpp>
+#include <again/detail/retry_state/progress.hpp>
 #include <again/detail/sleeper.hpp>
-#include <again/retry_state.hpp>
 
 #include <cerrno>
 #include <exception>
@@ -13,7 +13,7 @@ namespace again::inline AGAIN_ABI::detail {
 /// A call, as the loop sees it.
 struct erased_call {
     /// Makes one attempt, classifies it, and points `last` at its result.
-    verdict (*attempt)(erased_call& self, const retry_state& state);
+    verdict (*attempt)(erased_call& self, const progress& state);
     backoff_ref backoff;
     const options* settings; ///< null for the defaults
     verdict first;           ///< on an attempt that has been made already; otherwise a success
@@ -21,13 +21,22 @@ struct erased_call {
     result_view last{};
 };
 
-inline void obey(erased_call& call, retry_state& state, permit& holder, sleeper& waiter) {
+inline void wait(sleeper& waiter, nanoseconds delay, const options& settings) {
+    if (const nanoseconds real = real_wait(settings.clock, delay); real.count() > 0) {
+#ifdef __cpp_lib_jthread
+        const std::stop_callback on_stop{settings.stop, [&waiter] { waiter.wake(); }};
+#endif
+        waiter.sleep(real);
+    }
+}
+
+inline void obey(erased_call& call, progress& state, tickets& holder, sleeper& waiter) {
     errno_keeper last_errno;
     step next =
         call.first.is_success() ? state.admit(holder) : state.report(holder, call.first, call.last);
     while (!next.is_stop()) {
         if (next.is_wait()) {
-            waiter.sleep(next.delay, *call.settings);
+            wait(waiter, next.delay, *call.settings);
             next = state.admit(holder, call.last);
         } else {
             const verdict said = call.attempt(call, state);
@@ -39,12 +48,12 @@ inline void obey(erased_call& call, retry_state& state, permit& holder, sleeper&
 
 AGAIN_NOINLINE inline summary loop(erased_call& call) {
     call.settings = call.settings != nullptr ? call.settings : &default_options();
-    retry_state state{call.backoff, *call.settings};
+    progress state{call.backoff, *call.settings};
     if (may_stop(*call.settings)) {
         state.reset(); // A wait may be cut short, so it must be timed.
     }
     sleeper waiter;
-    permit holder{waiter};
+    tickets holder{&waiter};
 #ifdef __cpp_exceptions
     if (call.settings
             ->observer) { // Otherwise nothing catches, so a core dump shows where it was thrown.
@@ -54,11 +63,11 @@ AGAIN_NOINLINE inline summary loop(erased_call& call) {
             state.fail(holder, std::current_exception());
             throw;
         }
-        return state.summary();
+        return state.ending();
     }
 #endif
     obey(call, state, holder, waiter);
-    return state.summary();
+    return state.ending();
 }
 
 } // namespace again::inline AGAIN_ABI::detail

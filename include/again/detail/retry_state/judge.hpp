@@ -1,11 +1,10 @@
 // Runs and classifies one attempt, for every driver.
 #pragma once
 
-#include <again/detail/attempt.hpp>
-#include <again/detail/backoff_policy.hpp>
 #include <again/detail/classifiers/rule.hpp>
 #include <again/detail/errno_keeper.hpp>
 #include <again/detail/outcome/result.hpp>
+#include <again/detail/retry_state/progress.hpp>
 
 #include <array>
 #include <exception>

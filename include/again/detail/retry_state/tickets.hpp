@@ -1,36 +1,28 @@
-// One attempt's hold on the guards.
+// One attempt's hold on the guards: the inside of a `permit`.
 #pragma once
 
-#include <again/clock.hpp>
 #include <again/guard.hpp>
 
 #include <array>
 #include <bit>
 #include <new>
 
-namespace again::inline AGAIN_ABI {
+namespace again::inline AGAIN_ABI::detail {
 
-class retry_state;
+class progress;
 
-/// Holds what the guards granted to one attempt, or its place in a queue, and gives it back when
-/// destroyed. It is empty again after `retry_state::report`, ready for the next attempt.
-class permit {
+class tickets {
 public:
-    /// For a caller that polls while it is in a guard's queue.
-    permit() noexcept : waker_{nullptr} {}
-    /// For a caller that a guard can wake. The waker must outlive the permit.
-    explicit permit(waker& wakes) noexcept : waker_{&wakes} {}
-
-    permit(const permit&) = delete;
-    permit& operator=(const permit&) = delete;
-    ~permit() {
+    explicit tickets(waker* wakes) noexcept : waker_{wakes} {}
+    tickets(const tickets&) = delete;
+    tickets& operator=(const tickets&) = delete;
+    ~tickets() {
         abandon();
         if (slots_ != few_.data()) {
             delete[] slots_;
         }
     }
 
-    /// Gives everything back with no verdict.
     void abandon() noexcept {
         if (held_ != 0) {
             release_unreported();
@@ -38,7 +30,7 @@ public:
     }
 
 private:
-    friend class retry_state;
+    friend class progress;
 
     struct holding {
         guard* owner;
@@ -51,7 +43,7 @@ private:
         holding value;
     };
 
-    /// Asks every guard until one objects, and then refunds the others. A guard where this permit
+    /// Asks every guard until one objects, and then refunds the others. A guard where this caller
     /// is queued is asked first. So no caller is ever in two queues, and lists in different orders
     /// cannot deadlock. `now` is brought up to date after each guard that blocks.
     AGAIN_INLINE admission acquire(const guard_list& guards, ticket fresh, time_point& now) {
@@ -116,4 +108,4 @@ private:
     slot* slots_ = few_.data(); // owned, if there are more
 };
 
-} // namespace again::inline AGAIN_ABI
+} // namespace again::inline AGAIN_ABI::detail

@@ -1,0 +1,85 @@
+// What a call's options mean for it.
+#pragma once
+
+#include <again/options.hpp>
+
+namespace again::inline AGAIN_ABI::detail {
+
+inline const options& default_options() {
+    static const options defaults;
+    return defaults;
+}
+
+inline void validate(const options& given) {
+    require(given.max_attempts >= 1, "again: options.max_attempts must be at least 1");
+    require(given.time_limit.count() >= 0, "again: options.time_limit must not be negative or NaN");
+    require(given.attempt_timeout.count() > 0, "again: options.attempt_timeout must be positive");
+    require(given.max_hint.count() >= 0, "again: options.max_hint must not be negative or NaN");
+}
+
+/// When a call that began at `start` runs out of time.
+inline time_point end_of_call(const options& given, time_point start) noexcept {
+    if (given.time_limit == nanoseconds::max()) {
+        return given.deadline;
+    }
+    return time_point{shorter(add(start, given.time_limit).time_since_epoch(),
+                              given.deadline.time_since_epoch())};
+}
+
+AGAIN_INLINE bool is_limited_or_observed(const options& given) noexcept {
+    return given.time_limit != nanoseconds::max() || given.deadline != time_point::max() ||
+           given.observer != nullptr;
+}
+
+/// True if anything but the count and the stop token has a say in an attempt, or hears of it.
+AGAIN_INLINE bool is_watched(const options& given) noexcept {
+    return is_limited_or_observed(given) || !given.guards.empty();
+}
+
+inline bool needs_time(const options& given, int attempt) noexcept {
+    bool needed = is_limited_or_observed(given);
+    for (const guard* const each : given.guards) {
+        needed = needed || each->needs_time(attempt);
+    }
+    return needed;
+}
+
+AGAIN_INLINE bool stop_requested([[maybe_unused]] const options& given) noexcept {
+#ifdef __cpp_lib_jthread
+    return given.stop != std::stop_token{} &&
+           given.stop.stop_requested(); // No call if there is none.
+#else
+    return false;
+#endif
+}
+
+inline bool may_stop([[maybe_unused]] const options& given) noexcept {
+#ifdef __cpp_lib_jthread
+    return given.stop.stop_possible();
+#else
+    return false;
+#endif
+}
+
+/// True if a first attempt needs no decision: the options are plainly valid, and nothing in them
+/// could refuse or watch it.
+AGAIN_INLINE bool is_plain(const options& given) noexcept {
+    return !is_watched(given) && given.max_attempts >= 1 && given.attempt_timeout.count() > 0 &&
+           given.max_hint.count() >= 0 && !stop_requested(given);
+}
+
+/// `left` is what remains of the call's time.
+inline attempt describe(const options& settings, int number, verdict previous,
+                        nanoseconds left) noexcept {
+    attempt result{.number = number, .previous = previous};
+#ifdef __cpp_lib_jthread
+    result.stop = settings.stop;
+#endif
+    if (const nanoseconds limit = shorter(settings.attempt_timeout, left);
+        limit != nanoseconds::max()) {
+        result.remaining = limit;
+    }
+    return result;
+}
+
+} // namespace again::inline AGAIN_ABI::detail
