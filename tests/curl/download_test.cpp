@@ -133,6 +133,8 @@ TEST_CASE_METHOD(old_file, "what is not the whole file leaves the old one alone"
          }},
         {{"HTTP/1.1 200 OK\r\nETag: \"v7\"\r\n", play::then::close}},
         {{"HTTP/1.1 200 OK\r\n\r\nne", play::then::close}},
+        {{"HTTP/1.1 200 OK\r\nTransfer-Encoding: identity\r\n\r\nne", play::then::close}},
+        {cut_short(reply(200, "new", "Transfer-Encoding: identity\r\n"))},
     };
     for (const row& each : rows) {
         INFO("row " << &each - rows.data());

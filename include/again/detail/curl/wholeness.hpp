@@ -26,13 +26,18 @@ inline bool skips_body(CURL* easy) noexcept {
     return !copy || is_bodiless(copy.get(), 0);
 }
 
+inline bool is_chunked(const curl::response& answer) noexcept {
+    const std::string_view codings = answer.header("transfer-encoding").value_or("");
+    return same_letters(trimmed(codings.substr(codings.rfind(',') + 1)), "chunked");
+}
+
 /// The body's length as the server gave it, which is before any content decoding.
 inline std::optional<curl_off_t> stated_length(const curl::response& answer) noexcept {
     const std::string_view text = answer.header("content-length").value_or("");
     curl_off_t length = 0;
     const bool read =
         std::from_chars(text.data(), text.data() + text.size(), length).ec == std::errc{};
-    return read && !answer.header("transfer-encoding") ? std::optional{length} : std::nullopt;
+    return read && !is_chunked(answer) ? std::optional{length} : std::nullopt;
 }
 
 /// libcurl does not compare the two under `CURLOPT_IGNORE_CONTENT_LENGTH`, or once it decides that
@@ -59,7 +64,7 @@ inline std::optional<failure> unfit_for_file(CURL* easy, const curl::response& a
             return failure{CURLE_RANGE_ERROR,
                            "the response is only a part of the file for request.download"};
         }
-    } else if (replaces && !stated_length(answer) && !answer.header("transfer-encoding") &&
+    } else if (replaces && !stated_length(answer) && !is_chunked(answer) &&
                number_info(easy, CURLINFO_HTTP_VERSION) < CURL_HTTP_VERSION_2_0) {
         return failure{
             CURLE_WRITE_ERROR,
