@@ -106,3 +106,16 @@ TEST_CASE("a body past the limit is a permanent failure") {
     CHECK(result.reason() == stop_reason::permanent_failure);
     CHECK_THAT(result.last().error, mentions("max_body"));
 }
+
+TEST_CASE("a body that the handle asks libcurl to skip was not cut short") {
+    exchange test{{reply(200, "unread", "Last-Modified: Sun, 06 Nov 1994 08:49:37 GMT\r\n")}};
+    SECTION("for NOBODY") {
+        CHECK(test.set(CURLOPT_NOBODY, 1L).set(CURLOPT_CUSTOMREQUEST, "DELETE").call().ok());
+    }
+    SECTION("for a time condition") {
+        test.set(CURLOPT_TIMECONDITION, CURL_TIMECOND_IFMODSINCE)
+            .set(CURLOPT_TIMEVALUE, 1'700'000'000L);
+        CHECK(test.call().last().status == 304);
+    }
+    CHECK(test.received() == 1);
+}

@@ -66,6 +66,9 @@ public:
     }
 
     curl::response finish(CURLcode code) && {
+        if (answer_.status / 100 == 2 && number_info(easy_, CURLINFO_CONDITION_UNMET) != 0) {
+            answer_.status = 304; // libcurl has dropped the body, as the server should have.
+        }
         if (code != CURLE_OK && code != CURLE_URL_MALFORMAT && left_http(easy_)) {
             fail(not_http);
         } else if (code == CURLE_OPERATION_TIMEDOUT) { // Ours leave no details, or older ones.

@@ -43,8 +43,9 @@ inline std::optional<curl_off_t> stated_length(const curl::response& answer) noe
 /// libcurl does not compare the two under `CURLOPT_IGNORE_CONTENT_LENGTH`, or once it decides that
 /// a resumed transfer has nothing left to fetch.
 inline bool is_shorter_than_stated(CURL* easy, const curl::response& answer) noexcept {
-    return info<curl_off_t>(easy, CURLINFO_SIZE_DOWNLOAD_T) < stated_length(answer) &&
-           !is_bodiless(easy, answer.status);
+    const auto size = info<curl_off_t>(easy, CURLINFO_SIZE_DOWNLOAD_T);
+    return size < stated_length(answer) && !is_bodiless(easy, answer.status) &&
+           (size > 0 || !skips_body(easy));
 }
 
 /// Why the body of a 2xx response cannot stand for the whole file, if it cannot.
@@ -53,8 +54,7 @@ inline std::optional<failure> unfit_for_file(CURL* easy, const curl::response& a
     const int status = answer.status;
     const auto size = info<curl_off_t>(easy, CURLINFO_SIZE_DOWNLOAD_T);
     if (is_bodiless(easy, status) || status == 202 || status == 205 || status == 226 ||
-        number_info(easy, CURLINFO_CONDITION_UNMET) != 0 ||
-        (size == 0 && !stated_length(answer) && skips_body(easy))) {
+        (size == 0 && skips_body(easy))) {
         return failure{CURLE_WRITE_ERROR, "the response holds no file for request.download"};
     }
     const auto range = answer.header("content-range");
