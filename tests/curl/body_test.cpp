@@ -119,3 +119,13 @@ TEST_CASE("a body that the handle asks libcurl to skip was not cut short") {
     }
     CHECK(test.received() == 1);
 }
+
+TEST_CASE("an upload that was never sent is no success") {
+    exchange test{{reply(303, "", "Location: /login\r\n"), reply(200)}};
+    test.set(CURLOPT_HTTPAUTH, CURLAUTH_DIGEST)
+        .set(CURLOPT_USERPWD, "a:b")
+        .set(CURLOPT_FOLLOWLOCATION, 1L);
+    std::istringstream source{"amount=5"};
+    const bool ok = test.call({.post = &source}).ok();
+    CHECK(ok == (test.server.requests().at(0).body == "amount=5"));
+}

@@ -79,6 +79,9 @@ public:
             fail({CURLE_BAD_FUNCTION_ARGUMENT, "nothing was sent: CURLOPT_CONNECT_ONLY is set"});
         } else if (!head_.whole()) {
             fail({CURLE_PARTIAL_FILE, "the response ended inside its headers"});
+        } else if (answer_.status / 100 == 2 && upload_size_ > 0 && !upload_read_) {
+            fail({CURLE_UPLOAD_FAILED,
+                  "the server said success without having been sent the upload"});
         } else if (answer_.status / 100 == 2 && is_shorter_than_stated(easy_, answer_)) {
             fail({CURLE_PARTIAL_FILE, "the body is shorter than its Content-Length"});
         } else if (goes_to_file()) {
@@ -222,6 +225,7 @@ private:
                 std::min(static_cast<curl_off_t>(size * count), it.unread_));
             got = it.upload_->rdbuf()->sgetn(buffer, wanted);
             it.unread_ -= got;
+            it.upload_read_ = it.upload_read_ || it.unread_ == 0;
             return got == wanted || it.fail({CURLE_READ_ERROR, "the upload's stream ended early"});
         });
         return read ? static_cast<std::size_t>(got) : CURL_READFUNC_ABORT;
@@ -232,6 +236,7 @@ private:
     std::istream* upload_;
     curl_off_t upload_size_ = 0;
     curl_off_t unread_ = 0;
+    bool upload_read_ = false; // to its end, by any send
     delivery delivery_;
     std::optional<staged_file> file_;
     curl::response answer_;
