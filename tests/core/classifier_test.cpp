@@ -220,6 +220,14 @@ TEST_CASE("a result that says it failed is no success because nobody claimed it"
         CHECK(run(failing, never | [](const auto&) { return verdict::success(); }).ok());
     };
     check(std::error_code{}, std::make_error_code(std::errc::io_error));
+    struct unexplained {
+        bool has_value() const { return present; }
+        std::error_code error() const { return code; }
+        bool present = false;
+        std::error_code code;
+    };
+    CHECK_FALSE(run([] { return unexplained{}; }, again::on_error(again::transient)).ok());
+    check(std::errc{}, std::errc::io_error);
     check(status{0}, status{7});
     check(expected{0}, expected{7});
 

@@ -193,3 +193,12 @@ TEST_CASE("URL errors are permanent") {
     }
     CHECK_THROWS_WITH(again::curl::client{nullptr}, mentions("curl_easy_init"));
 }
+
+TEST_CASE("a failed response is no success under a classifier that does not claim it") {
+    exchange test{{reply(404)}};
+    const auto send = [&](const again::attempt& current) { return test.client.send({}, current); };
+    const auto busy =
+        again::retry_if([](const again::curl::response& answer) { return answer.status == 503; });
+    CHECK(again::try_retry(send, again::fixed{0s}, busy).reason() ==
+          stop_reason::permanent_failure);
+}

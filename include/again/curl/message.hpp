@@ -49,6 +49,8 @@ struct response {
     std::string body{};
     again::verdict verdict = again::verdict::fail();
 
+    [[nodiscard]] bool ok() const noexcept { return verdict.is_success(); }
+
     /// The first header of that name, in any letter case.
     [[nodiscard]] std::optional<std::string_view> header(std::string_view name) const noexcept {
         for (const auto& [each, value] : headers) {

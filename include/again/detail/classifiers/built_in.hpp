@@ -108,7 +108,16 @@ struct error_rule : rule_base<error_rule<Function>> {
         if constexpr (error_code_like<T>) {
             return value ? judge_error(function, value) : verdict::success();
         } else if constexpr (expected_like<T>) {
-            return value.has_value() ? verdict::success() : judge_error(function, value.error());
+            if (value.has_value()) {
+                return verdict::success();
+            }
+            const verdict said = judge_error(function, value.error());
+            if constexpr (error_code_like<decltype(value.error())>) {
+                // To say success of an empty code, as from an errno of 0, is not to forgive an
+                // error.
+                return said.is_success() && !value.error() ? verdict::fail() : said;
+            }
+            return said;
         } else if constexpr (optional_like<T>) {
             return value.has_value() ? verdict::success() : judge_error(function, std::nullopt);
         } else {

@@ -17,6 +17,7 @@
 #include <cstddef>
 #include <exception>
 #include <functional>
+#include <system_error>
 #include <type_traits>
 #include <utility>
 
@@ -56,6 +57,8 @@ template <class T>
 constexpr bool says_it_failed([[maybe_unused]] const T& value) {
     if constexpr (error_code_like<T>) {
         return static_cast<bool>(value);
+    } else if constexpr (std::is_error_condition_enum_v<T> || std::is_error_code_enum_v<T>) {
+        return value != T{};
     } else if constexpr (expected_like<T>) {
         return !value.has_value();
     } else if constexpr (status_like<T>) {
