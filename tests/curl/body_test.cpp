@@ -129,3 +129,8 @@ TEST_CASE("an upload that was never sent is no success") {
     const bool ok = test.call({.post = &source}).ok();
     CHECK(ok == (test.server.requests().at(0).body == "amount=5"));
 }
+
+TEST_CASE("an error page past the limit does not make its status permanent") {
+    exchange test{{reply(503, "a long error page"), reply(200, "ok")}};
+    CHECK(test.call({.max_body = 10}).ok());
+}

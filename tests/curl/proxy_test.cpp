@@ -40,3 +40,20 @@ TEST_CASE("a SOCKS proxy's refused login is permanent, and an unreachable host i
         CHECK(result.attempts() == row.second);
     }
 }
+
+TEST_CASE("a proxy's Retry-After is obeyed") {
+    exchange test{{reply(503, "", "Retry-After: 1000\r\n")}};
+    test.set(CURLOPT_PROXY, test.server.url().c_str())
+        .set(CURLOPT_NOPROXY, "")
+        .set(CURLOPT_HTTPPROXYTUNNEL, 1L);
+    CHECK(test.call().hint() == 1000s);
+}
+
+TEST_CASE("a wrong proxy setting is permanent, and its password stays out of the error") {
+    exchange test{{reply(200)}};
+    const char* const proxy =
+        GENERATE("http://u:SECRET@127.0.0.1:99999", "htp://u:SECRET@127.0.0.1:1");
+    const auto result = test.set(CURLOPT_PROXY, proxy).set(CURLOPT_NOPROXY, "").call();
+    CHECK(result.attempts() == 1);
+    CHECK_THAT(result.last().error, !mentions("SECRET"));
+}

@@ -116,6 +116,10 @@ TEST_CASE("a redirected POST counts as delivered") {
         CHECK_FALSE(follow(test).ok());
         CHECK(test.received() == 2);
     }
+    SECTION("though a 307 alone shows that nothing was done") {
+        exchange test{{reply(307, "", "Location: /other\r\n"), reply(429), reply(200)}};
+        CHECK(follow(test).attempts() == 2);
+    }
     SECTION("a redirect that is not followed is handed back") {
         exchange test{{see_other}};
         CHECK(test.call().reason() == stop_reason::permanent_failure);
@@ -159,7 +163,7 @@ TEST_CASE("an authorised send that is dropped is a transport failure, not a 401"
 }
 
 TEST_CASE("a redirect does not repeat a method that was forced") {
-    exchange test{{reply(GENERATE(302, 303), "", "Location: /result\r\n"), reply(200)}};
+    exchange test{{reply(GENERATE(300, 302, 303), "", "Location: /result\r\n"), reply(200)}};
     test.posting().set(CURLOPT_CUSTOMREQUEST, "POST").set(CURLOPT_FOLLOWLOCATION, 1L);
     const auto result = test.call();
     CHECK(result.reason() == stop_reason::permanent_failure);

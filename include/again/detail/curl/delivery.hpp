@@ -49,7 +49,7 @@ public:
                 CURLE_AUTH_ERROR,
                 "the server accepted an empty probe for authentication, so the request's body was not sent; use CURLAUTH_ANY"};
         }
-        if ((status == 302 || status == 303) && by_method == http::replay::unsafe) {
+        if (status != 301 && by_method == http::replay::unsafe) {
             return failure{CURLE_TOO_MANY_REDIRECTS,
                            "the redirect would repeat a request that the server may have acted on"};
         }
@@ -59,7 +59,16 @@ public:
     [[nodiscard]] verdict judge(CURL* easy, const curl::response& answer,
                                 const http::rules& rules) const {
         const bool complete = answer.code == CURLE_OK || answer.code == CURLE_HTTP_RETURNED_ERROR;
-        if (!complete && !may_pass(easy, answer, rules)) {
+        if (const int tunnel = number_info(easy, CURLINFO_HTTP_CONNECTCODE);
+            tunnel >= 300 && answer.code != CURLE_OPERATION_TIMEDOUT) {
+            curl_header* hint = nullptr;
+            curl_easy_header(easy, "retry-after", 0, CURLH_CONNECT, -1, &hint);
+            const verdict said = rules.classify(
+                http::replay::safe, tunnel, {{"retry-after", hint != nullptr ? hint->value : ""}});
+            return safe_ || (!redirected_ && asks_for_more(answer.status)) ? said
+                                                                           : said.without_retry();
+        }
+        if (!complete && !may_pass(easy, answer)) {
             return verdict::fail();
         }
         // An error status stands even if its body was cut short, unless libcurl was acting on it.
@@ -73,9 +82,10 @@ public:
     }
 
 private:
-    /// A demand for credentials, or a refused Expect, shows that the server did not act.
+    /// A demand for credentials, a refused Expect or "send it there" shows that the server did not
+    /// act.
     static constexpr bool asks_for_more(int status) noexcept {
-        return status == 401 || status == 407 || status == 417;
+        return status == 401 || status == 407 || status == 417 || status == 307 || status == 308;
     }
 
     std::optional<http::replay> declared_;

@@ -4,6 +4,8 @@
 #include <again/curl/message.hpp>
 #include <again/detail/curl/info.hpp>
 
+#include <algorithm>
+#include <cstddef>
 #include <string_view>
 
 namespace again::inline AGAIN_ABI::detail {
@@ -12,6 +14,17 @@ struct failure {
     CURLcode code;
     std::string_view cause;
 };
+
+/// libcurl's detailed text, up to any URL that it quotes, since that may hold a password.
+inline std::string_view explain(CURLcode code, std::string_view details) noexcept {
+    if (details.find('@') != std::string_view::npos ||
+        details.find("://") != std::string_view::npos) {
+        const std::size_t quote = details.find_first_of("'\"");
+        details =
+            details.substr(0, quote < std::min(details.find('@'), details.find("://")) ? quote : 0);
+    }
+    return details.empty() ? curl_easy_strerror(code) : details;
+}
 
 /// A TLS peer that rejects our certificate or ciphers, or speaks no TLS, gives the same codes as a
 /// broken connection. Only the TLS library's words tell them apart: these are OpenSSL's and
@@ -53,15 +66,13 @@ constexpr bool socks_failure_may_pass(int code) noexcept {
 
 /// Every code that is not named here is a wrong setting or URL, a certificate that we reject, a
 /// local failure, a response that cannot be read, or another protocol's.
-inline bool may_pass(CURL* easy, const curl::response& answer, const http::rules& rules) {
-    if (const int tunnel = number_info(easy, CURLINFO_HTTP_CONNECTCODE);
-        tunnel >= 300 && answer.code != CURLE_OPERATION_TIMEDOUT) {
-        return rules.classify(http::replay::safe, tunnel).is_retry();
-    }
+inline bool may_pass(CURL* easy, const curl::response& answer) {
     switch (answer.code) {
     case CURLE_COULDNT_RESOLVE_PROXY:
+    case CURLE_COULDNT_CONNECT: return !answer.error.starts_with("Unsupported proxy");
+    case CURLE_FILESIZE_EXCEEDED: // An error's status stands, whatever is wrong with its page.
+    case CURLE_BAD_CONTENT_ENCODING: return answer.status >= 400;
     case CURLE_COULDNT_RESOLVE_HOST:
-    case CURLE_COULDNT_CONNECT:
     case CURLE_QUIC_CONNECT_ERROR:
     case CURLE_OPERATION_TIMEDOUT:
     case CURLE_GOT_NOTHING:

@@ -74,7 +74,7 @@ public:
         } else if (code == CURLE_OPERATION_TIMEDOUT) { // Ours leave no details, or older ones.
             fail({code, curl_easy_strerror(code)});
         } else if (code != CURLE_OK) {
-            fail({code, details_[0] != 0 ? details_.data() : curl_easy_strerror(code)});
+            fail({code, explain(code, details_.data())});
         } else if (!head_.whole() && number_info(easy_, CURLINFO_REQUEST_SIZE) == 0) {
             fail({CURLE_BAD_FUNCTION_ARGUMENT, "nothing was sent: CURLOPT_CONNECT_ONLY is set"});
         } else if (!head_.whole()) {
