@@ -128,7 +128,8 @@ TEST_CASE("the longest wait really waits, and a stop ends it with the last failu
 }
 
 TEST_CASE("a stop during an attempt keeps a success, and blames no server for a failure") {
-    const verdict said = GENERATE(verdict::success(), verdict::retry(), verdict::fail());
+    const verdict said =
+        GENERATE(verdict::success(), verdict::retry(), verdict::fail(), verdict::throttled(1s));
     std::stop_source source;
     journal log;
     scripted_guard guard{"g", log};
@@ -140,7 +141,8 @@ TEST_CASE("a stop during an attempt keeps a success, and blames no server for a 
     const auto result = again::try_retry(operation, for_ever, as_said,
                                          {.stop = source.get_token(), .guards = {&guard}});
     CHECK(result.reason() == (said.is_success() ? stop_reason::succeeded : stop_reason::cancelled));
-    CHECK(log.back() == (said.is_success() ? "g success" : "g abandoned"));
+    const bool from_server = said.is_success() || said.hint();
+    CHECK(log.back() == "g " + std::string{from_server ? to_string(said.kind()) : "abandoned"});
 }
 #endif
 

@@ -115,7 +115,7 @@ protected:
         } else if (!gave_way && !stopped) {
             said = judge_exception(last_.exception, given_.classifier, counts_);
         }
-        if (stopped && !said.is_success()) {
+        if (stopped && !said.is_success() && !said.hint()) {
             holder.abandon();
             return alone ? state_.cancel(holder, last_.view()) : step{step::action::go};
         }

@@ -301,8 +301,9 @@ private:
             return end(holder, stop_reason::succeeded, last);
         }
         if (stop_requested(*options_)) {
-            return cancel(holder,
-                          last); // The stop may have caused the failure: no guard counts it.
+            // The stop may have caused the failure, so no guard counts it. But only a server hints.
+            return latest_.hint() ? end(holder, stop_reason::cancelled, last)
+                                  : cancel(holder, last);
         }
         if (!latest_.is_retry()) {
             return end(holder,
