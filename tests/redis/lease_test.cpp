@@ -166,6 +166,18 @@ TEST_CASE_METHOD(with_redis, "a record that Redis forgets in mid-attempt is put 
     CHECK(errors.empty());
 }
 
+TEST_CASE_METHOD(with_redis, "a worker that has seen the lease waits for a forgotten record") {
+    redis::ledger ledger{link, "job"};
+    again::ticket running{.max_attempts = 5};
+    again::ticket waiting = running;
+    REQUIRE(ledger.admit(running, {}).what == action::go);
+    CHECK(ledger.admit(waiting, {}).what == action::wait);
+    server.text({"FLUSHALL"});
+    CHECK(ledger.admit(waiting, again::time_point{59s}).what == action::wait);
+    ledger.release(running, {fate::finished, ok}, {});
+    CHECK(ledger.admit(waiting, again::time_point{59s}).reason == stop_reason::already_done);
+}
+
 TEST_CASE_METHOD(with_redis, "an admit whose reply is late or lost costs no attempt") {
     redis::connection hasty{{.port = server.port(), .timeout = 50ms}};
     lossy network{hasty};

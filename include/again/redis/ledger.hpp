@@ -44,15 +44,15 @@ public:
     }
 
     /// The ticket holds a lease while its attempt runs, and while Redis may have granted one
-    /// unheard. Then it is noted at the time when that doubt began.
+    /// unheard. Then it is noted at the time when that doubt began, and otherwise at the end of the
+    /// last lease that it saw another worker hold.
     admission admit(ticket& caller, time_point now) override {
         lease_pointer held = take_lease(caller);
         const bool doubted = held != nullptr;
         if (!doubted) {
             held.reset(new detail::lease{record_, lease_, ttl_});
-            caller.noted_at = now;
         }
-        const detail::record::answer answer = held->ask(caller.max_attempts);
+        const detail::record::answer answer = held->ask(caller.max_attempts, now < caller.noted_at);
         if (answer.code == code::accepted) {
             caller.attempt = static_cast<int>(answer.number);
             held->keep_alive(
@@ -65,6 +65,7 @@ public:
         if (on_failure_ == on_failure::allow) {
             return leave_lease(caller, std::move(held), admission::go());
         }
+        caller.noted_at = doubted ? caller.noted_at : now;
         const nanoseconds doubt = now - caller.noted_at;
         if ((doubted || answer.code == detail::record::answer::in_doubt) && doubt < lease_) {
             return leave_lease(caller, std::move(held),
@@ -111,7 +112,7 @@ private:
         return answer;
     }
 
-    static admission refusal(const detail::record::answer& answer, const ticket& caller,
+    static admission refusal(const detail::record::answer& answer, ticket& caller,
                              time_point now) noexcept {
         const time_point end = detail::add(now, answer.wait);
         switch (answer.code) {
@@ -119,8 +120,9 @@ private:
         case code::failed: return admission::stop(stop_reason::permanent_failure);
         case code::exhausted: return admission::stop(stop_reason::attempts_exhausted);
         case code::leased:
-            return admission::wait_until(
-                std::min(end, detail::add(now, detail::poll_delay(now - caller.since))));
+            caller.noted_at = std::max(caller.noted_at, end);
+            return admission::wait_until(std::min(
+                caller.noted_at, detail::add(now, detail::poll_delay(now - caller.since))));
         default:
             return end < caller.deadline ? admission::wait_until(end)
                                          : admission::stop(stop_reason::out_of_time, answer.wait);

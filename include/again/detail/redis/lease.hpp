@@ -49,9 +49,9 @@ public:
     [[nodiscard]] bool settled() const noexcept { return settled_; }
 
     /// May be asked again, and is counted once.
-    record::answer ask(int max_attempts) {
-        const record::answer answer =
-            job_.run("admit", stored_micros(ttl_), token_, max_attempts, stored_micros(length_));
+    record::answer ask(int max_attempts, bool seen_leased = false) {
+        const record::answer answer = job_.run("admit", stored_micros(ttl_), token_, max_attempts,
+                                               stored_micros(length_), seen_leased ? 1 : 0);
         attempt_ = answer.number;
         return answer;
     }

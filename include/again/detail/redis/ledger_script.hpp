@@ -18,8 +18,9 @@ struct ledger_code {
 // the most attempts for an admit, and otherwise the number that the admit answered, or 0 if none
 // came. A record that counts fewer than that has been lost in a restart or failover, and is put
 // back. A success is recorded whoever holds the lease. A refund that overtakes its admit leaves its
-// token behind, which voids that admit.
-inline constexpr script ledger_script{"b17ae69c3783cfdf32183b7e317c64d7f72d2448", R"lua(
+// token behind, which voids that admit. An admit that knows of a live lease waits for a missing
+// record to be put back.
+inline constexpr script ledger_script{"124cd0c87b7492a2fb8b3713c9c8195b904bbe49", R"lua(
 local action, ttl, given, count, span = ARGV[1], ARGV[2] + 0, ARGV[3] + 0, ARGV[4] + 0, ARGV[5] + 0
 local time = redis.call('TIME')
 local now = time[1] * 1e6 + time[2]
@@ -36,7 +37,7 @@ local code, mine = 0, token == given
 if action == 'admit' then
   if state == 'done' then return {1, 0, 0} end
   if state == 'failed' then return {2, 0, 0} end
-  if mine and lease_end == 0 then return {3, 0, 0} end
+  if (mine and lease_end == 0) or (not stored and ARGV[6] == '1') then return {3, 0, 0} end
   if not mine then
     if lease_end > now then return {3, lease_end - now, 0} end
     if attempts >= count then return {4, 0, 0} end
