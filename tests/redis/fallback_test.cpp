@@ -47,3 +47,10 @@ TEST_CASE_METHOD(two_stages, "stages that share a ledger leave the decision to i
     CHECK(deliver(ok, guarded, {.guards = {&ledger}}).reason() == stop_reason::already_done);
     CHECK(second_runs == 1);
 }
+
+TEST_CASE_METHOD(two_stages, "a stage whose ledger this call has already spent is passed over") {
+    const again::stage failing{verdict::retry, again::fixed{0s}, as_said, {.guards = {&ledger}}};
+    const again::stage plain{verdict::success};
+    CHECK(again::fallback({failing, failing, plain}).stage() == 2);
+    CHECK_FALSE(again::fallback({failing, failing, plain}).ok());
+}

@@ -56,14 +56,19 @@ struct chain {
         std::optional<outcome<T>> kept;
         std::size_t kept_index = 0;
         bool goes_on = true;
+        int spent = 0; // the max_attempts of the stage before, if this call made its last attempt
         for (std::size_t index = 0; index < stages.size() && goes_on; ++index) {
             outcome<T> latest =
                 run_stage(stages[index], shared,
                           limited ? until(end, now(shared.clock)) : nanoseconds::max());
             const summary& ending = latest.summary_;
-            goes_on =
-                moves_on(ending.reason) &&
-                (ending.made_last_attempt || !bypasses(stages[index], stages.subspan(index + 1)));
+            const int allowed = stages[index].settings_.max_attempts;
+            const bool spent_here =
+                ending.made_last_attempt || (index > 0 && allowed <= spent &&
+                                             !bypasses(stages[index], stages.subspan(index - 1)));
+            spent = spent_here ? allowed : 0;
+            goes_on = moves_on(ending.reason) &&
+                      (spent_here || !bypasses(stages[index], stages.subspan(index + 1)));
             total = {.reason = ending.reason,
                      .attempts = total.attempts + ending.attempts,
                      .waited = add(total.waited, ending.waited),
