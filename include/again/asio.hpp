@@ -16,7 +16,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace again::inline AGAIN_ABI::inline AGAIN_ASIO {
+namespace again { inline namespace AGAIN_ABI { inline namespace AGAIN_ASIO {
 
 /// An operation that is safe to run twice at once. If an attempt has not finished after `delay`,
 /// another copy starts, up to `copies` in all. The first success wins; the rest are cancelled.
@@ -59,6 +59,6 @@ auto async_try_retry(const Executor& executor, Operation&& operation, Backoff&& 
                                     std::forward<Options>(settings), std::forward<Token>(token));
 }
 
-} // namespace again::inline AGAIN_ABI::inline AGAIN_ASIO
+}}} // namespace again::AGAIN_ABI::AGAIN_ASIO
 
 #include <again/detail/epilogue.hpp>

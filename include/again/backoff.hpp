@@ -14,7 +14,7 @@
 #include <optional>
 #include <utility>
 
-namespace again::inline AGAIN_ABI {
+namespace again { inline namespace AGAIN_ABI {
 
 /// Random numbers (SplitMix64). The standard distributions are not used because their results
 /// differ between standard libraries. Not for cryptography.
@@ -232,6 +232,6 @@ private:
     std::function<nanoseconds(const backoff_context&)> policy_;
 };
 
-} // namespace again::inline AGAIN_ABI
+}} // namespace again::AGAIN_ABI
 
 #include <again/detail/epilogue.hpp>

@@ -10,7 +10,7 @@
 #include <atomic>
 #include <cstdint>
 
-namespace again::inline AGAIN_ABI {
+namespace again { inline namespace AGAIN_ABI {
 
 /// Never refuses a first attempt. A retry or hedge costs one token, and is refused with
 /// `budget_exhausted` if there is none. Lock-free.
@@ -100,6 +100,6 @@ private:
     std::atomic<std::uint64_t> refused_{0};
 };
 
-} // namespace again::inline AGAIN_ABI
+}} // namespace again::AGAIN_ABI
 
 #include <again/detail/epilogue.hpp>

@@ -18,7 +18,7 @@
 #include <string_view>
 #include <vector>
 
-namespace again::inline AGAIN_ABI {
+namespace again { inline namespace AGAIN_ABI {
 
 enum class circuit_state : std::uint8_t { closed, open, half_open };
 
@@ -199,6 +199,6 @@ private:
     std::uint64_t refused_ = 0;
 };
 
-} // namespace again::inline AGAIN_ABI
+}} // namespace again::AGAIN_ABI
 
 #include <again/detail/epilogue.hpp>

@@ -8,7 +8,7 @@
 
 #include <utility>
 
-namespace again::inline AGAIN_ABI {
+namespace again { inline namespace AGAIN_ABI {
 
 /// Classifies these exceptions and their subclasses. `function(const E&)` gives a verdict, or a
 /// bool (true: retry, false: permanent). Without it, all of them are retried.
@@ -55,6 +55,6 @@ template <class Classifier>
 /// EINTR and EAGAIN, and calls every other error permanent.
 inline constexpr detail::transient_errors transient{};
 
-} // namespace again::inline AGAIN_ABI
+}} // namespace again::AGAIN_ABI
 
 #include <again/detail/epilogue.hpp>

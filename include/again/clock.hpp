@@ -7,7 +7,7 @@
 
 #include <chrono>
 
-namespace again::inline AGAIN_ABI {
+namespace again { inline namespace AGAIN_ABI {
 
 using nanoseconds = std::chrono::nanoseconds;
 using time_point = std::chrono::steady_clock::time_point;
@@ -57,6 +57,6 @@ inline nanoseconds real_wait(clock_source* clock, nanoseconds delay) {
 }
 
 } // namespace detail
-} // namespace again::inline AGAIN_ABI
+}} // namespace again::AGAIN_ABI
 
 #include <again/detail/epilogue.hpp>

@@ -15,7 +15,7 @@
 
 #include <utility>
 
-namespace again::inline AGAIN_ABI::curl {
+namespace again { inline namespace AGAIN_ABI { namespace curl {
 
 /// Borrows an easy handle, and keeps its connections open between attempts and calls. It replaces
 /// the handle's write, header, read, seek and pre-request callbacks and its error buffer; every
@@ -49,6 +49,6 @@ private:
     detail::connection_pool pool_;
 };
 
-} // namespace again::inline AGAIN_ABI::curl
+}}} // namespace again::AGAIN_ABI::curl
 
 #include <again/detail/epilogue.hpp>

@@ -13,7 +13,7 @@
 #include <utility>
 #include <vector>
 
-namespace again::inline AGAIN_ABI {
+namespace again { inline namespace AGAIN_ABI {
 
 /// One alternative: the arguments of a `try_retry`, kept for later. Copies share the operation.
 template <class T>
@@ -99,6 +99,6 @@ fallback_outcome<T> fallback(const std::vector<stage<T>>& stages,
     return detail::chain<T>::run(stages, shared);
 }
 
-} // namespace again::inline AGAIN_ABI
+}} // namespace again::AGAIN_ABI
 
 #include <again/detail/epilogue.hpp>

@@ -22,7 +22,7 @@ struct fmt::formatter<again::stop_reason> : again::detail::text_formatter<again:
 template <>
 struct fmt::formatter<again::event> : again::detail::text_formatter<again::event> {};
 
-namespace again::inline AGAIN_ABI {
+namespace again { inline namespace AGAIN_ABI {
 
 /// For `logger::describe`: the exception's `what()`, or the value if it is one of `Values`.
 template <class... Values>
@@ -92,6 +92,6 @@ private:
     }
 };
 
-} // namespace again::inline AGAIN_ABI
+}} // namespace again::AGAIN_ABI
 
 #include <again/detail/epilogue.hpp>

@@ -11,7 +11,7 @@
 #include <cstdint>
 #include <optional>
 
-namespace again::inline AGAIN_ABI {
+namespace again { inline namespace AGAIN_ABI {
 
 /// How a guard ends a caller's wait early. Each driver has its own.
 class waker {
@@ -175,6 +175,6 @@ private:
     std::array<guard*, capacity> guards_{};
 };
 
-} // namespace again::inline AGAIN_ABI
+}} // namespace again::AGAIN_ABI
 
 #include <again/detail/epilogue.hpp>

@@ -19,7 +19,7 @@
 #include <string_view>
 #include <utility>
 
-namespace again::inline AGAIN_ABI::http {
+namespace again { inline namespace AGAIN_ABI { namespace http {
 
 /// The wait that a Retry-After value asks for: seconds, or a date measured from `now`. A date in
 /// the past gives zero, a list its largest, and a value that is unreadable or over 1 KiB nothing.
@@ -145,6 +145,6 @@ template <header_range Headers = header_list>
     return defaults.classify(request, status, headers);
 }
 
-} // namespace again::inline AGAIN_ABI::http
+}}} // namespace again::AGAIN_ABI::http
 
 #include <again/detail/epilogue.hpp>

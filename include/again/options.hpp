@@ -17,7 +17,7 @@
 #include <stop_token>
 #endif
 
-namespace again::inline AGAIN_ABI {
+namespace again { inline namespace AGAIN_ABI {
 
 /// Points to an attempt's value or exception, whatever its type. Owns nothing.
 class result_view {
@@ -123,6 +123,6 @@ struct attempt {
     std::optional<nanoseconds> remaining{};
 };
 
-} // namespace again::inline AGAIN_ABI
+}} // namespace again::AGAIN_ABI
 
 #include <again/detail/epilogue.hpp>

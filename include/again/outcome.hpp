@@ -13,7 +13,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace again::inline AGAIN_ABI {
+namespace again { inline namespace AGAIN_ABI {
 
 /// Thrown in place of a result when the call ended before its first attempt.
 class not_attempted : public std::runtime_error {
@@ -120,6 +120,6 @@ private:
     detail::result<T> last_;
 };
 
-} // namespace again::inline AGAIN_ABI
+}} // namespace again::AGAIN_ABI
 
 #include <again/detail/epilogue.hpp>

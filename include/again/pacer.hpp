@@ -16,7 +16,7 @@
 #include <mutex>
 #include <optional>
 
-namespace again::inline AGAIN_ABI {
+namespace again { inline namespace AGAIN_ABI {
 
 /// Share one between all of a process's callers of one rate limit. It learns from verdicts, so the
 /// classifier must say `throttled()` for a 429 and `timed_out()` for a timeout.
@@ -197,6 +197,6 @@ private:
     bool outage_ = false; // the latest failure was neither a 429 nor a timeout
 };
 
-} // namespace again::inline AGAIN_ABI
+}} // namespace again::AGAIN_ABI
 
 #include <again/detail/epilogue.hpp>

@@ -10,7 +10,7 @@
 #include <again/detail/retry/call_site.hpp>
 #include <again/retry_state.hpp>
 
-namespace again::inline AGAIN_ABI {
+namespace again { inline namespace AGAIN_ABI {
 
 /// Calls `operation` until `classifier` is satisfied or a limit is reached, waiting as `backoff`
 /// says. Returns what it last returned, even a failure, or rethrows what it last threw. Throws
@@ -61,6 +61,6 @@ auto try_retry(Operation&& operation, const Backoff& backoff, const options& set
     return retry(operation, backoff, settings);
 }
 
-} // namespace again::inline AGAIN_ABI
+}} // namespace again::AGAIN_ABI
 
 #include <again/detail/epilogue.hpp>

@@ -8,7 +8,7 @@
 #include <memory>
 #include <utility>
 
-namespace again::inline AGAIN_ABI {
+namespace again { inline namespace AGAIN_ABI {
 
 /// Holds what the guards granted to one attempt, or its place in a queue. That is given back by a
 /// `report`, by `abandon()` and by destruction.
@@ -68,6 +68,6 @@ private:
     std::shared_ptr<const void> owned_;
 };
 
-} // namespace again::inline AGAIN_ABI
+}} // namespace again::AGAIN_ABI
 
 #include <again/detail/epilogue.hpp>

@@ -9,7 +9,7 @@
 #include <mutex>
 #include <vector>
 
-namespace again::inline AGAIN_ABI {
+namespace again { inline namespace AGAIN_ABI {
 
 /// Waiting on it advances it and returns at once. Pass it as `options.clock`. Thread-safe.
 class fake_clock final : public clock_source {
@@ -43,6 +43,6 @@ private:
     std::vector<nanoseconds> sleeps_;
 };
 
-} // namespace again::inline AGAIN_ABI
+}} // namespace again::AGAIN_ABI
 
 #include <again/detail/epilogue.hpp>

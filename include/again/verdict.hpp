@@ -9,7 +9,7 @@
 #include <optional>
 #include <string_view>
 
-namespace again::inline AGAIN_ABI {
+namespace again { inline namespace AGAIN_ABI {
 
 /// What a call should do.
 enum class verdict_kind : std::uint8_t {
@@ -163,6 +163,6 @@ constexpr std::string_view to_string(stop_reason reason) noexcept {
     return "unknown";
 }
 
-} // namespace again::inline AGAIN_ABI
+}} // namespace again::AGAIN_ABI
 
 #include <again/detail/epilogue.hpp>

@@ -20,7 +20,7 @@
 static_assert(LIBCURL_VERSION_NUM >= 0x075700,
               "again: <again/curl.hpp> needs libcurl 7.87 or later");
 
-namespace again::inline AGAIN_ABI::curl {
+namespace again { inline namespace AGAIN_ABI { namespace curl {
 
 /// What retrying must know beyond the handle, where the URL, method, headers and any body in memory
 /// are set as usual.
@@ -65,6 +65,6 @@ struct response {
 /// The classifier for responses. Put your own before it to see the body: `mine | curl::classify`.
 inline constexpr detail::function_rule classify{&response::verdict};
 
-} // namespace again::inline AGAIN_ABI::curl
+}}} // namespace again::AGAIN_ABI::curl
 
 #include <again/detail/epilogue.hpp>

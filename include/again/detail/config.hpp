@@ -27,7 +27,7 @@
 #define AGAIN_NOINLINE
 #endif
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 template <class...>
 inline constexpr bool never = false;
@@ -76,4 +76,4 @@ void notify(const Hook& hook, const Args&... args) {
 #endif
 }
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

@@ -9,7 +9,7 @@
 #include <ratio>
 #include <utility>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 using std::chrono::nanoseconds;
 using time_point = std::chrono::steady_clock::time_point;
@@ -59,4 +59,4 @@ constexpr nanoseconds until(time_point end, time_point now) noexcept {
 constexpr nanoseconds shorter(nanoseconds a, nanoseconds b) noexcept { return b < a ? b : a; }
 constexpr nanoseconds longer(nanoseconds a, nanoseconds b) noexcept { return b > a ? b : a; }
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

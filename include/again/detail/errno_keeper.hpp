@@ -5,7 +5,7 @@
 
 #include <cerrno>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 /// Puts `errno` back when destroyed, since classifiers, waits and observers may change it.
 struct errno_keeper {
@@ -17,4 +17,4 @@ struct errno_keeper {
     int value = errno;
 };
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

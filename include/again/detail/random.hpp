@@ -11,7 +11,7 @@
 #include <sys/random.h>
 #endif
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 /// The state of this thread's random numbers; zero until they are first needed.
 inline thread_local std::uint64_t thread_stream = 0;
@@ -30,4 +30,4 @@ AGAIN_NOINLINE inline void seed_thread_stream() noexcept {
 #endif
 }
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

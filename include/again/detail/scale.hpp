@@ -8,7 +8,7 @@
 #include <bit>
 #include <cstdint>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 /// The upper half of the 128-bit product.
 constexpr std::uint64_t multiply_high(std::uint64_t a, std::uint64_t b) noexcept {
@@ -67,4 +67,4 @@ AGAIN_NOINLINE constexpr nanoseconds scale(nanoseconds value, double factor,
                nanoseconds{static_cast<std::int64_t>(halves % 2)});
 }
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

@@ -6,7 +6,7 @@
 #include <condition_variable>
 #include <mutex>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 /// Sleeps until the time is up or it is woken.
 class sleeper final : public waker {
@@ -54,4 +54,4 @@ private:
     bool woken_ = false;
 };
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

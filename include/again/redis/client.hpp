@@ -12,7 +12,7 @@
 #include <string_view>
 #include <vector>
 
-namespace again::inline AGAIN_ABI::redis {
+namespace again { inline namespace AGAIN_ABI { namespace redis {
 
 /// Every command that the guards send answers with an array of integers, or with an error.
 struct reply {
@@ -44,6 +44,6 @@ public:
     virtual reply command(std::span<const std::string_view> arguments) = 0;
 };
 
-} // namespace again::inline AGAIN_ABI::redis
+}}} // namespace again::AGAIN_ABI::redis
 
 #include <again/detail/epilogue.hpp>

@@ -17,7 +17,7 @@
 #include <utility>
 #include <vector>
 
-namespace again::inline AGAIN_ABI::redis {
+namespace again { inline namespace AGAIN_ABI { namespace redis {
 
 /// Connects when first used, and again after any failure. Threads may share it: each command in
 /// flight has a socket of its own, so a slow one delays no other. While Redis does not answer,
@@ -154,6 +154,6 @@ private:
     pid_t owner_ = 0;
 };
 
-} // namespace again::inline AGAIN_ABI::redis
+}}} // namespace again::AGAIN_ABI::redis
 
 #include <again/detail/epilogue.hpp>

@@ -15,7 +15,7 @@
 #include <string_view>
 #include <utility>
 
-namespace again::inline AGAIN_ABI::redis {
+namespace again { inline namespace AGAIN_ABI { namespace redis {
 
 /// Holds one job to the call's `max_attempts`, across restarts and any number of workers, one at a
 /// time. Delivery is at least once: a worker that dies after the work but before recording it lets
@@ -158,6 +158,6 @@ private:
     std::list<lease_pointer> parked_;
 };
 
-} // namespace again::inline AGAIN_ABI::redis
+}}} // namespace again::AGAIN_ABI::redis
 
 #include <again/detail/epilogue.hpp>

@@ -14,7 +14,7 @@
 #include <string_view>
 #include <utility>
 
-namespace again::inline AGAIN_ABI::redis {
+namespace again { inline namespace AGAIN_ABI { namespace redis {
 
 /// Hands out evenly spaced slots to every process that uses the same name. A hint that one of them
 /// sees holds them all, and they come back paced.
@@ -108,6 +108,6 @@ private:
     std::atomic<nanoseconds> slowest_{nanoseconds{}};
 };
 
-} // namespace again::inline AGAIN_ABI::redis
+}}} // namespace again::AGAIN_ABI::redis
 
 #include <again/detail/epilogue.hpp>

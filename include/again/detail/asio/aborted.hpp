@@ -10,7 +10,7 @@
 #include <system_error>
 #include <tuple>
 
-namespace again::inline AGAIN_ABI::detail::inline AGAIN_ASIO {
+namespace again { inline namespace AGAIN_ABI { namespace detail { inline namespace AGAIN_ASIO {
 
 /// An error code, alone, in an `expected`, or first in a tuple.
 template <class T>
@@ -64,4 +64,4 @@ bool was_aborted(const result<T>& got) {
     return is_aborted(got.exception);
 }
 
-} // namespace again::inline AGAIN_ABI::detail::inline AGAIN_ASIO
+}}}} // namespace again::AGAIN_ABI::detail::AGAIN_ASIO

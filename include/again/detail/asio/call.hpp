@@ -13,7 +13,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace again::inline AGAIN_ABI::detail::inline AGAIN_ASIO {
+namespace again { inline namespace AGAIN_ABI { namespace detail { inline namespace AGAIN_ASIO {
 
 /// The arguments of a call, which it owns.
 template <class Operation, class Backoff, class Classifier>
@@ -137,4 +137,4 @@ protected:
     counts_for<decltype(Arguments::classifier)> counts_{};
 };
 
-} // namespace again::inline AGAIN_ABI::detail::inline AGAIN_ASIO
+}}}} // namespace again::AGAIN_ABI::detail::AGAIN_ASIO

@@ -41,7 +41,7 @@
 #endif
 
 // A namespace for each flavour, so that one program may hold both.
-namespace again::inline AGAIN_ABI::detail::inline AGAIN_ASIO {
+namespace again { inline namespace AGAIN_ABI { namespace detail { inline namespace AGAIN_ASIO {
 
 #ifdef AGAIN_USE_BOOST_ASIO
 namespace net = ::boost::asio;
@@ -51,4 +51,4 @@ namespace net = ::asio;
 using net_error = ::asio::error_code;
 #endif
 
-} // namespace again::inline AGAIN_ABI::detail::inline AGAIN_ASIO
+}}}} // namespace again::AGAIN_ABI::detail::AGAIN_ASIO

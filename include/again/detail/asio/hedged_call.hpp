@@ -8,7 +8,7 @@
 #include <list>
 #include <utility>
 
-namespace again::inline AGAIN_ABI::detail::inline AGAIN_ASIO {
+namespace again { inline namespace AGAIN_ABI { namespace detail { inline namespace AGAIN_ASIO {
 
 template <class Arguments>
 class hedged_call : public async_call<Arguments> {
@@ -142,4 +142,4 @@ private:
     std::exception_ptr escaped_;
 };
 
-} // namespace again::inline AGAIN_ABI::detail::inline AGAIN_ASIO
+}}}} // namespace again::AGAIN_ABI::detail::AGAIN_ASIO

@@ -12,7 +12,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace again::inline AGAIN_ABI::detail::inline AGAIN_ASIO {
+namespace again { inline namespace AGAIN_ABI { namespace detail { inline namespace AGAIN_ASIO {
 
 template <class Result>
 struct signature_for {
@@ -219,4 +219,4 @@ auto initiate(const Executor& executor, Operation&& operation, Backoff&& backoff
     return net::async_initiate<Token, signature>(std::move(spawn), token, std::move(arguments));
 }
 
-} // namespace again::inline AGAIN_ABI::detail::inline AGAIN_ASIO
+}}}} // namespace again::AGAIN_ABI::detail::AGAIN_ASIO

@@ -11,7 +11,7 @@
 #include <memory>
 #include <optional>
 
-namespace again::inline AGAIN_ABI::detail::inline AGAIN_ASIO {
+namespace again { inline namespace AGAIN_ABI { namespace detail { inline namespace AGAIN_ASIO {
 
 /// The part of a call that does not depend on its types. `wake` and `request_cancel` may be called
 /// from any thread; everything else runs on `executor()`.
@@ -171,4 +171,4 @@ private:
 #endif
 };
 
-} // namespace again::inline AGAIN_ABI::detail::inline AGAIN_ASIO
+}}}} // namespace again::AGAIN_ABI::detail::AGAIN_ASIO

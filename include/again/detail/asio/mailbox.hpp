@@ -6,7 +6,7 @@
 #include <mutex>
 #include <utility>
 
-namespace again::inline AGAIN_ABI::detail::inline AGAIN_ASIO {
+namespace again { inline namespace AGAIN_ABI { namespace detail { inline namespace AGAIN_ASIO {
 
 /// One for each execution context. Services shut down newest first, so if it is made after a
 /// strand, it closes before that strand and the scheduler are cleared.
@@ -40,4 +40,4 @@ private:
     bool open_ = true;
 };
 
-} // namespace again::inline AGAIN_ABI::detail::inline AGAIN_ASIO
+}}}} // namespace again::AGAIN_ABI::detail::AGAIN_ASIO

@@ -7,12 +7,12 @@
 #include <concepts>
 #include <type_traits>
 
-namespace again::inline AGAIN_ABI::inline AGAIN_ASIO {
+namespace again { inline namespace AGAIN_ABI { inline namespace AGAIN_ASIO {
 template <class Operation>
 struct hedged;
-} // namespace again::inline AGAIN_ABI::inline AGAIN_ASIO
+}}} // namespace again::AGAIN_ABI::AGAIN_ASIO
 
-namespace again::inline AGAIN_ABI::detail::inline AGAIN_ASIO {
+namespace again { inline namespace AGAIN_ABI { namespace detail { inline namespace AGAIN_ASIO {
 
 template <class>
 inline constexpr bool is_hedged = false;
@@ -53,4 +53,4 @@ template <class Operation>
 using async_result_of = typename awaited<decltype(start_operation(
     std::declval<Operation&>(), std::declval<const attempt&>()))>::type;
 
-} // namespace again::inline AGAIN_ABI::detail::inline AGAIN_ASIO
+}}}} // namespace again::AGAIN_ABI::detail::AGAIN_ASIO

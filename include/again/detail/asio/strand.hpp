@@ -6,7 +6,7 @@
 #include <string_view>
 #include <typeinfo>
 
-namespace again::inline AGAIN_ABI::detail::inline AGAIN_ASIO {
+namespace again { inline namespace AGAIN_ABI { namespace detail { inline namespace AGAIN_ASIO {
 
 /// The executor itself if it is a strand, and otherwise a new strand on it.
 inline net::any_io_executor strand_on(const net::any_io_executor& executor) {
@@ -28,4 +28,4 @@ inline net::any_io_executor strand_on(const net::any_io_executor& executor) {
     return net::make_strand(executor);
 }
 
-} // namespace again::inline AGAIN_ABI::detail::inline AGAIN_ASIO
+}}}} // namespace again::AGAIN_ABI::detail::AGAIN_ASIO

@@ -7,7 +7,7 @@
 
 #include <type_traits>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 #if defined(__GNUC__) && !defined(__clang__) && __GNUC__ * 100 + __GNUC_MINOR__ < 1203
 inline constexpr bool temporaries_are_unsafe = true;
@@ -69,4 +69,4 @@ inline void require_same_fields([[maybe_unused]] const options& real) {
 #endif
 }
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

@@ -9,7 +9,7 @@
 #include <optional>
 #include <utility>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 /// Asks a user's function about an error. It gives a verdict, or a bool: retry or permanent.
 template <class Function, class Error>
@@ -175,4 +175,4 @@ struct limited_rule : rule_base<limited_rule<Inner>> {
     Inner inner;
 };
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

@@ -21,7 +21,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 /// What classifiers see of an operation that returns `void`.
 struct no_value {};
@@ -197,4 +197,4 @@ template <class Left, class Right>
     return either_rule{rule_for<Left>{std::move(left)}, rule_for<Right>{std::move(right)}};
 }
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

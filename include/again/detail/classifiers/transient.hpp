@@ -7,7 +7,7 @@
 #include <string_view>
 #include <system_error>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 struct transient_errors {
     verdict operator()(std::error_code code) const noexcept {
@@ -44,4 +44,4 @@ struct transient_errors {
     }
 };
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

@@ -13,7 +13,7 @@
 #include <string_view>
 #include <utility>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 /// Follows the sends of one transfer.
 class delivery {
@@ -98,4 +98,4 @@ private:
     bool redirected_ = false;
 };
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

@@ -8,7 +8,7 @@
 #include <cstddef>
 #include <string_view>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 struct failure {
     CURLcode code;
@@ -88,4 +88,4 @@ inline bool may_pass(CURL* easy, const curl::response& answer) {
     }
 }
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 /// Reads what libcurl's header callback is given. Only there can a head that was cut short be told
 /// from a whole one, and an earlier send's status from the latest one's.
@@ -64,4 +64,4 @@ private:
     std::size_t bytes_ = 0;
 };
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

@@ -7,7 +7,7 @@
 
 #include <string_view>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 template <class T>
 T info(CURL* easy, CURLINFO what) noexcept {
@@ -32,4 +32,4 @@ inline bool left_http(CURL* easy) noexcept {
     return !same_letters(scheme, "http") && !same_letters(scheme, "https");
 }
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

@@ -19,7 +19,7 @@
 
 #include <cerrno>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 struct file_closer {
     void operator()(std::FILE* file) const noexcept { std::fclose(file); }
@@ -98,4 +98,4 @@ inline bool make_ready_to_rename(open_file& file) {
 
 #endif
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

@@ -12,7 +12,7 @@
 #include <new>
 #include <utility>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 /// The multi interface lets a stop or a time limit end a transfer at once, and leaves the handle's
 /// own timeouts and progress callback alone.
@@ -98,4 +98,4 @@ private:
     bool avoid_reuse_ = false;
 };
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <system_error>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 /// A temporary file beside the target, removed unless committed. Its name follows from the
 /// target's, so that the next download finds what a killed one left.
@@ -109,4 +109,4 @@ private:
     bool committed_ = false;
 };
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

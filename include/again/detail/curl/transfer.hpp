@@ -16,7 +16,7 @@
 #include <string_view>
 #include <utility>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 /// Sets its callbacks on the handle, and puts libcurl's defaults back when destroyed.
 class transfer {
@@ -244,4 +244,4 @@ private:
     std::array<char, CURL_ERROR_SIZE> details_{};
 };
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

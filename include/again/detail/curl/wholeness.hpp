@@ -11,7 +11,7 @@
 #include <string>
 #include <string_view>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 inline bool is_bodiless(CURL* easy, int status) noexcept {
     return status == 204 || status == 304 || text_info(easy, CURLINFO_EFFECTIVE_METHOD) == "HEAD";
@@ -73,4 +73,4 @@ inline std::optional<failure> unfit_for_file(CURL* easy, const curl::response& a
     return std::nullopt;
 }
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

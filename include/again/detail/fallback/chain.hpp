@@ -12,7 +12,7 @@
 #include <span>
 #include <utility>
 
-namespace again::inline AGAIN_ABI {
+namespace again { inline namespace AGAIN_ABI {
 
 template <class T>
 class stage;
@@ -113,4 +113,4 @@ struct chain {
 };
 
 } // namespace detail
-} // namespace again::inline AGAIN_ABI
+}} // namespace again::AGAIN_ABI

@@ -8,7 +8,7 @@
 
 #include <fmt/format.h>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 inline void append(fmt::memory_buffer& line, std::string_view text) {
     line.append(text.data(), text.data() + text.size());
@@ -82,4 +82,4 @@ struct text_formatter : fmt::formatter<fmt::string_view> {
     }
 };
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

@@ -8,7 +8,7 @@
 #include <optional>
 #include <string_view>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 template <class Text>
 constexpr std::string_view view_of(const Text& text) noexcept {
@@ -89,4 +89,4 @@ advice advice_in(const Headers& headers) {
     return found;
 }
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

@@ -8,7 +8,7 @@
 #include <optional>
 #include <string_view>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 inline constexpr std::array<std::string_view, 7> weekday_names{
     "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"};
@@ -130,4 +130,4 @@ parse_date(std::string_view value, std::chrono::sys_seconds now) noexcept {
            *offset;
 }
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

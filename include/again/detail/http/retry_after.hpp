@@ -11,7 +11,7 @@
 #include <optional>
 #include <string_view>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 /// In bytes. A longer header value is ignored unread.
 inline constexpr std::size_t longest_header_value = 1024;
@@ -93,4 +93,4 @@ constexpr std::optional<nanoseconds> retry_after_ms(std::string_view value) noex
     });
 }
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <string_view>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 constexpr bool is_digit(char letter) noexcept { return letter >= '0' && letter <= '9'; }
 constexpr bool is_space(char letter) noexcept {
@@ -75,4 +75,4 @@ struct scanner {
     std::string_view rest;
 };
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

@@ -3,7 +3,7 @@
 
 #include <again/options.hpp>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 inline const options& default_options() {
     static const options defaults;
@@ -82,4 +82,4 @@ inline attempt describe(const options& settings, int number, verdict previous,
     return result;
 }
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

@@ -9,7 +9,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 /// Holds what a function returns, built in place: a move that threw after the operation had
 /// succeeded could be taken for the operation's failure, and repeat it.
@@ -67,4 +67,4 @@ struct result {
     std::exception_ptr exception{};
 };
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 struct sent_call {
     std::uint64_t number; ///< in the order of sending
@@ -20,4 +20,4 @@ constexpr nanoseconds from_seconds(double seconds) noexcept {
     return saturate(std::chrono::duration<double>{seconds});
 }
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

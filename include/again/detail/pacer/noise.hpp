@@ -9,7 +9,7 @@
 
 #include <algorithm>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 class noise {
 public:
@@ -76,4 +76,4 @@ private:
     double successes_ = 0;
 };
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

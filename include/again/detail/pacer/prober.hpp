@@ -9,7 +9,7 @@
 #include <cstdint>
 #include <optional>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 class prober {
 public:
@@ -91,4 +91,4 @@ private:
     nanoseconds failure_took_{}; // the longest lately
 };
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

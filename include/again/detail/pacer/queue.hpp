@@ -8,7 +8,7 @@
 #include <map>
 #include <utility>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 /// Ordered by when an attempt first asked any guard, so that a caller sent back by a second pacer
 /// keeps its turn. A queued ticket's note is its arrival number, with the top bit set.
@@ -61,4 +61,4 @@ private:
     double total_cost_ = 0;
 };
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

@@ -15,7 +15,7 @@
 #include <limits>
 #include <utility>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 class rate {
 public:
@@ -179,4 +179,4 @@ private:
     noise noise_;
 };
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

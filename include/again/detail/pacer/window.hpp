@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <limits>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 class window {
 public:
@@ -75,4 +75,4 @@ private:
     nanoseconds timeout_{}; // how long the latest call that timed out had taken
 };
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

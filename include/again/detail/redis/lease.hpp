@@ -16,7 +16,7 @@
 #include <string_view>
 #include <thread>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 /// Another machine cannot wake us, so we ask again: soon after a short wait, seldom after a long
 /// one.
@@ -148,4 +148,4 @@ private:
     std::thread thread_;
 };
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

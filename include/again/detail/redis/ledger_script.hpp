@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 struct ledger_code {
     enum : std::uint8_t { accepted, done, failed, leased, exhausted, not_yet, lost };
@@ -65,4 +65,4 @@ redis.call('SET', KEYS[1],
 return {code, 0, attempts}
 )lua"};
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

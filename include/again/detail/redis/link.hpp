@@ -18,7 +18,7 @@
 #include <system_error>
 #include <vector>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 /// hiredis connects, formats and parses. The waiting and writing are done here, since its own
 /// timeouts start again at every signal, and its writes can raise SIGPIPE.
@@ -136,4 +136,4 @@ private:
     bool timed_out_ = false;
 };
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

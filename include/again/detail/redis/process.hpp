@@ -10,7 +10,7 @@
 #include <thread>
 #include <utility>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 /// A mutex that is never copied locked into a child. It is shared, so hold it only briefly.
 inline std::mutex& fork_safe_mutex() {
@@ -44,4 +44,4 @@ std::thread quiet_thread(Work work) {
     return std::thread{std::move(work)};
 }
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

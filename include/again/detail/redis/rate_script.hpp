@@ -3,7 +3,7 @@
 
 #include <again/detail/redis/record.hpp>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 // The record is "2 BOOKED USED HOLD" and any gaps as "START END": where the slots handed out end,
 // where those really used end, the end of a hint, and the slots given back, in order. Version 1 is
@@ -74,4 +74,4 @@ redis.call('SET', KEYS[1], text,
 return {0, wait, slot}
 )lua"};
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

@@ -12,7 +12,7 @@
 #include <string_view>
 #include <utility>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 struct script {
     std::string_view sha1; ///< of `source`; the tests fail if they differ
@@ -99,4 +99,4 @@ private:
     std::atomic<bool> failing_ = false;
 };
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

@@ -11,7 +11,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 /// Calls the operation. `describe()` makes its `attempt`, if it takes one.
 template <class Operation, class Describe>
@@ -108,4 +108,4 @@ AGAIN_INLINE Result run(Operation& operation, const Backoff& backoff, const Clas
     return finish<Result>(call, std::move(value), std::move(thrown));
 }
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

@@ -8,7 +8,7 @@
 #include <cerrno>
 #include <exception>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 /// A call, as the loop sees it.
 struct erased_call {
@@ -70,4 +70,4 @@ AGAIN_NOINLINE inline summary loop(erased_call& call) {
     return state.ending();
 }
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

@@ -11,7 +11,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 /// A classifier's counts for one call.
 template <class Classifier>
@@ -79,4 +79,4 @@ backoff_ref borrow(const Backoff& backoff) noexcept {
     }
 }
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

@@ -8,7 +8,7 @@
 
 #include <optional>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 /// Refers to any policy, so that `progress` need not be a template.
 class backoff_ref {
@@ -356,4 +356,4 @@ private:
     bool copy_failed_ = false; // a copy of the running attempt has failed
 };
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail

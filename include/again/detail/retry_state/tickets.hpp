@@ -7,7 +7,7 @@
 #include <bit>
 #include <new>
 
-namespace again::inline AGAIN_ABI::detail {
+namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 class progress;
 
@@ -108,4 +108,4 @@ private:
     slot* slots_ = few_.data(); // owned, if there are more
 };
 
-} // namespace again::inline AGAIN_ABI::detail
+}}} // namespace again::AGAIN_ABI::detail
