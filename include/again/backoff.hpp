@@ -6,7 +6,6 @@
 
 #include <again/clock.hpp>
 #include <again/detail/random.hpp>
-#include <again/detail/scale.hpp>
 
 #include <concepts>
 #include <cstdint>
@@ -208,7 +207,8 @@ public:
 
     nanoseconds operator()(const backoff_context& context) const {
         const nanoseconds delay = detail::delay_of(policy_, context);
-        return context.random.between(delay - detail::scale(delay, ratio_), delay);
+        return context.random.between(delay - detail::shorter(delay, detail::scale(delay, ratio_)),
+                                      delay);
     }
 
 private:

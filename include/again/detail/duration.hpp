@@ -39,6 +39,16 @@ constexpr nanoseconds saturate(std::chrono::duration<Rep, Period> value) noexcep
     }
 }
 
+/// `value * factor^power` to the nearest nanosecond, saturating. No argument may be negative.
+constexpr nanoseconds scale(nanoseconds value, double factor, int power = 1) noexcept {
+    auto count = static_cast<double>(value.count());
+    for (; power > 0; power /= 2, factor *= factor) {
+        count *= power % 2 == 1 ? factor : 1;
+    }
+    return count < 0x1p63 ? nanoseconds{static_cast<std::int64_t>(count + 0.5)}
+                          : nanoseconds::max();
+}
+
 /// `start + span`, for a span that is not negative.
 constexpr nanoseconds add(nanoseconds start, nanoseconds span) noexcept {
     return start > nanoseconds::max() - span ? nanoseconds::max() : start + span;
