@@ -5,10 +5,9 @@
 
 #include <again/detail/outcome/result.hpp>
 
-#include <array>
-#include <cstdio>
 #include <optional>
 #include <stdexcept>
+#include <string>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -19,21 +18,14 @@ namespace again { inline namespace AGAIN_ABI {
 class not_attempted : public std::runtime_error {
 public:
     explicit not_attempted(stop_reason reason, std::optional<nanoseconds> hint = {})
-        : std::runtime_error{message(reason).data()}, reason_{reason}, hint_{hint} {}
+        : std::runtime_error{"again: no attempt was made: " + std::string{to_string(reason)}},
+          reason_{reason}, hint_{hint} {}
 
     [[nodiscard]] stop_reason reason() const noexcept { return reason_; }
     /// How soon it is worth coming back, if a guard said.
     [[nodiscard]] std::optional<nanoseconds> hint() const noexcept { return hint_; }
 
 private:
-    static std::array<char, 64> message(stop_reason reason) noexcept {
-        std::array<char, 64> text{};
-        const std::string_view name = to_string(reason);
-        std::snprintf(text.data(), text.size(), "again: no attempt was made: %.*s",
-                      static_cast<int>(name.size()), name.data());
-        return text;
-    }
-
     stop_reason reason_;
     std::optional<nanoseconds> hint_;
 };

@@ -5,6 +5,7 @@
 
 #include <again/clock.hpp>
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -31,49 +32,37 @@ struct amend;
 
 /// A decision, which the call obeys, and evidence, which guards read. It fits in two registers.
 class verdict {
+    using is = verdict_kind;
+    using enum server_health;
+
 public:
     /// Done. Said of an exception, it means "not mine".
-    static constexpr verdict success() noexcept { return verdict{verdict_kind::success}; }
+    static constexpr verdict success() noexcept { return {is::success, healthy}; }
     /// A permanent failure, from a server that works.
-    static constexpr verdict fail() noexcept { return verdict{verdict_kind::fail}; }
+    static constexpr verdict fail() noexcept { return {is::fail, healthy}; }
     /// Nothing was done and a retry cannot help, but another stage of a `fallback` may.
-    static constexpr verdict unavailable() noexcept { return verdict{verdict_kind::unavailable}; }
+    static constexpr verdict unavailable() noexcept { return {is::unavailable, healthy}; }
     /// Try again after the backoff.
-    static constexpr verdict retry() noexcept {
-        return verdict{verdict_kind::retry, server_health::failing};
-    }
+    static constexpr verdict retry() noexcept { return {is::retry, failing}; }
     /// Try again at once, without advancing the backoff. A second in a row waits like any retry.
-    static constexpr verdict retry_now() noexcept { return verdict{verdict_kind::retry_now}; }
+    static constexpr verdict retry_now() noexcept { return {is::retry_now, healthy}; }
     /// Try again, no sooner than the server asked.
-    static constexpr verdict retry_after(duration hint) noexcept {
-        return verdict{verdict_kind::retry, server_health::failing, detail::longer(hint, {})};
-    }
+    static constexpr verdict retry_after(duration hint) noexcept { return retry().hinting(hint); }
     /// A retry that tells guards that the server did not answer in time.
-    static constexpr verdict timed_out() noexcept {
-        return verdict{verdict_kind::timed_out, server_health::slow};
-    }
+    static constexpr verdict timed_out() noexcept { return {is::timed_out, slow}; }
     /// A retry that tells guards that the server asked for less traffic.
-    static constexpr verdict throttled() noexcept {
-        return verdict{verdict_kind::throttled, server_health::throttling};
-    }
-    static constexpr verdict throttled(duration hint) noexcept {
-        return verdict{verdict_kind::throttled, server_health::throttling,
-                       detail::longer(hint, {})};
-    }
+    static constexpr verdict throttled() noexcept { return {is::throttled, throttling}; }
+    static constexpr verdict throttled(duration hint) noexcept { return throttled().hinting(hint); }
 
     /// The same evidence, but a failure is permanent: for work that may have been done.
     [[nodiscard]] constexpr verdict without_retry() const noexcept {
-        verdict changed = *this;
-        changed.kind_ = is_success() ? kind_ : verdict_kind::fail;
-        return changed;
+        return {is_success() ? kind_ : is::fail, health_, hint_};
     }
 
     [[nodiscard]] constexpr verdict_kind kind() const noexcept { return kind_; }
-    [[nodiscard]] constexpr bool is_success() const noexcept {
-        return kind_ == verdict_kind::success;
-    }
+    [[nodiscard]] constexpr bool is_success() const noexcept { return kind_ == is::success; }
     /// True for every kind of retry.
-    [[nodiscard]] constexpr bool is_retry() const noexcept { return kind_ >= verdict_kind::retry; }
+    [[nodiscard]] constexpr bool is_retry() const noexcept { return kind_ >= is::retry; }
     [[nodiscard]] constexpr server_health health() const noexcept { return health_; }
     [[nodiscard]] constexpr std::optional<nanoseconds> hint() const noexcept {
         return hint_ == no_hint ? std::nullopt : std::optional{hint_};
@@ -88,9 +77,12 @@ private:
     friend detail::amend;
     static constexpr nanoseconds no_hint{-1};
 
-    constexpr explicit verdict(verdict_kind kind, server_health health = server_health::healthy,
-                               nanoseconds hint = no_hint) noexcept
+    constexpr verdict(verdict_kind kind, server_health health, nanoseconds hint = no_hint) noexcept
         : kind_{kind}, health_{health}, hint_{hint} {}
+
+    [[nodiscard]] constexpr verdict hinting(nanoseconds hint) const noexcept {
+        return {kind_, health_, detail::longer(hint, {})};
+    }
 
     verdict_kind kind_;
     server_health health_ : 7;
@@ -118,16 +110,9 @@ struct detail::amend {
 };
 
 constexpr std::string_view to_string(verdict_kind kind) noexcept {
-    switch (kind) {
-    case verdict_kind::success: return "success";
-    case verdict_kind::fail: return "fail";
-    case verdict_kind::unavailable: return "unavailable";
-    case verdict_kind::retry: return "retry";
-    case verdict_kind::retry_now: return "retry_now";
-    case verdict_kind::timed_out: return "timed_out";
-    case verdict_kind::throttled: return "throttled";
-    }
-    return "unknown";
+    constexpr std::array names{"success",   "fail",      "unavailable", "retry",
+                               "retry_now", "timed_out", "throttled"};
+    return names.at(static_cast<std::size_t>(kind));
 }
 
 enum class stop_reason : std::uint8_t {
@@ -146,21 +131,11 @@ enum class stop_reason : std::uint8_t {
 };
 
 constexpr std::string_view to_string(stop_reason reason) noexcept {
-    switch (reason) {
-    case stop_reason::succeeded: return "succeeded";
-    case stop_reason::permanent_failure: return "permanent_failure";
-    case stop_reason::attempts_exhausted: return "attempts_exhausted";
-    case stop_reason::out_of_time: return "out_of_time";
-    case stop_reason::cancelled: return "cancelled";
-    case stop_reason::hint_too_long: return "hint_too_long";
-    case stop_reason::budget_exhausted: return "budget_exhausted";
-    case stop_reason::circuit_open: return "circuit_open";
-    case stop_reason::refused: return "refused";
-    case stop_reason::already_done: return "already_done";
-    case stop_reason::ledger_unavailable: return "ledger_unavailable";
-    case stop_reason::unavailable: return "unavailable";
-    }
-    return "unknown";
+    constexpr std::array names{"succeeded",        "permanent_failure",  "attempts_exhausted",
+                               "out_of_time",      "cancelled",          "hint_too_long",
+                               "budget_exhausted", "circuit_open",       "refused",
+                               "already_done",     "ledger_unavailable", "unavailable"};
+    return names.at(static_cast<std::size_t>(reason));
 }
 
 }} // namespace again::AGAIN_ABI

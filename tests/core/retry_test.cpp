@@ -253,6 +253,6 @@ TEST_CASE("every stop reason has its own name") {
     for (int reason = 0; reason <= static_cast<int>(stop_reason::unavailable); ++reason) {
         CHECK(names.insert(to_string(static_cast<stop_reason>(reason))).second);
     }
-    CHECK_FALSE(names.contains("unknown"));
+    CHECK(to_string(stop_reason::unavailable) == "unavailable");
     CHECK(to_string(stop_reason::hint_too_long) == "hint_too_long");
 }

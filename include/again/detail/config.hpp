@@ -43,9 +43,7 @@ AGAIN_INLINE void assume([[maybe_unused]] bool holds) noexcept {
 
 /// Throws an `Error`. Without exceptions, prints its message and aborts.
 template <class Error, class... Args>
-[[noreturn]] AGAIN_NOINLINE void
-raise(Args... args) { // NOLINT(performance-unnecessary-value-param):
-                      // so callers keep them in registers
+[[noreturn]] AGAIN_NOINLINE void raise(Args... args) { // NOLINT(performance-*): kept in registers
 #ifdef __cpp_exceptions
     throw Error(args...);
 #else

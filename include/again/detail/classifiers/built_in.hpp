@@ -113,8 +113,7 @@ struct error_rule : rule_base<error_rule<Function>> {
             }
             const verdict said = judge_error(function, value.error());
             if constexpr (error_code_like<decltype(value.error())>) {
-                // To say success of an empty code, as from an errno of 0, is not to forgive an
-                // error.
+                // To say success of an empty code, as from errno 0, is not to forgive an error.
                 return said.is_success() && !value.error() ? verdict::fail() : said;
             }
             return said;

@@ -30,8 +30,7 @@ struct no_value {};
 struct claim {
     std::exception_ptr& exception;
     verdict said = verdict::success();
-    bool judging =
-        false; ///< a user's function is running, so any exception now is not the operation's
+    bool judging = false; ///< a user's function runs, so an exception is not the operation's
 };
 
 template <class T>

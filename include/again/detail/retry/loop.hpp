@@ -55,8 +55,8 @@ AGAIN_NOINLINE inline summary loop(erased_call& call) {
     sleeper waiter;
     tickets holder{&waiter};
 #ifdef __cpp_exceptions
-    if (call.settings
-            ->observer) { // Otherwise nothing catches, so a core dump shows where it was thrown.
+    // With no observer nothing catches, so a core dump shows where the exception was thrown.
+    if (call.settings->observer) {
         try {
             obey(call, state, holder, waiter);
         } catch (...) {

@@ -35,17 +35,6 @@ AGAIN_INLINE verdict judge_value([[maybe_unused]] const returned<T>& value,
     }
 }
 
-/// For a driver that is handed its exceptions. One that the classifier does not claim is rethrown.
-template <class Classifier>
-verdict judge_exception(const std::exception_ptr& thrown, const Classifier& classifier,
-                        counts_for<Classifier>& counts) {
-    std::exception_ptr same;
-    claim caught{same};
-    const rule_ref<Classifier> rule{classifier};
-    rule.intercept([&] { std::rethrow_exception(thrown); }, caught, counts.data());
-    return caught.said;
-}
-
 /// Stores what `produce` returns or throws, in place of any earlier result, and classifies that. An
 /// exception that the classifier does not claim passes through. `errno` stays as `produce` left it.
 template <class T, class Thrown, class Produce, class Classifier>

@@ -28,9 +28,8 @@ private:
 
 class progress {
 public:
-    /// Borrows the policy and options, and allocates nothing. The call's time starts
-    /// at `reset`, or at an `admit` that needs it. Until then each wait is taken to be made in
-    /// full.
+    /// Borrows the policy and options, and allocates nothing. The call's time starts at `reset`, or
+    /// at an `admit` that needs it. Until then each wait is taken to be made in full.
     progress(backoff_ref backoff, const options& settings)
         : backoff_{backoff}, options_{&settings}, random_{settings.seed},
           watched_{is_watched(settings)} {
@@ -41,11 +40,7 @@ public:
         if (reason_ || stop_requested(*options_)) [[unlikely]] {
             return cancel(holder, last);
         }
-        if (watched_) {
-            return admit_watched(holder, last);
-        }
-        return delay_.count() == 0 || count_wait(now()) ? begin_attempt()
-                                                        : step{step::action::wait, delay_};
+        return watched_ || delay_.count() > 0 ? admit_with_care(holder, last) : begin_attempt();
     }
 
     [[nodiscard]] attempt current() const noexcept {
@@ -68,14 +63,11 @@ public:
             return end_after_attempt(holder, last);
         }
         const nanoseconds backoff = at_once ? nanoseconds{} : next_backoff();
-        if (watched_ || hint_.count() > 0) {
+        if (started_ || hint_.count() > 0) {
             return plan_wait(holder, backoff, last);
         }
-        if (!started_) {
-            waited_ = add(waited_, backoff);
-            return {step::action::wait, backoff};
-        }
-        return begin_wait(backoff, backoff.count() > 0 ? now() : time_point{});
+        waited_ = add(waited_, backoff);
+        return {step::action::wait, backoff};
     }
 
     [[nodiscard]] bool admit_hedge(tickets& holder) {
@@ -102,11 +94,11 @@ public:
 
     AGAIN_NOINLINE step cancel(tickets& holder, result_view last = {}) {
         holder.abandon();
-        if (reason_) {
-            return {step::action::stop};
+        if (!reason_) {
+            count_wait(now());
+            end(holder, stop_reason::cancelled, last);
         }
-        count_wait(now());
-        return end(holder, stop_reason::cancelled, last);
+        return {step::action::stop};
     }
 
     AGAIN_NOINLINE void fail(tickets& holder, const std::exception_ptr& thrown) {
@@ -117,14 +109,11 @@ public:
         }
     }
 
-    void reset() noexcept {
+    void reset() {
+        const random_source kept = random_;
+        *this = progress{backoff_, *options_};
+        random_ = kept;
         start_clock(watched_ ? now() : time_point{});
-        delay_ = waited_ = previous_backoff_ = {};
-        hint_ = no_hint;
-        latest_ = verdict::success();
-        attempts_ = others_ = backoffs_ = 0;
-        queued_ = copy_failed_ = false;
-        reason_.reset();
     }
 
     [[nodiscard]] std::optional<stop_reason> reason() const noexcept { return reason_; }
@@ -192,10 +181,6 @@ private:
         if (time_left(time).count() == 0) {
             return admission::stop(stop_reason::out_of_time);
         }
-        admitted_ = time;
-        if (options_->guards.empty()) {
-            return admission::go();
-        }
         const ticket fresh{.attempt = attempts_ + 1,
                            .max_attempts = options_->max_attempts,
                            .cost = options_->cost,
@@ -209,11 +194,12 @@ private:
         admitted_ = time;
         // Asking may have taken a while.
         const bool stopped = stop_requested(*options_);
-        if (answer.what == admission::action::go && (stopped || time_left(time).count() == 0)) {
+        const bool goes = answer.what == admission::action::go;
+        if (goes && (stopped || time_left(time).count() == 0)) {
             holder.release({again::report::fate::unsent}, time);
             return admission::stop(stopped ? stop_reason::cancelled : stop_reason::out_of_time);
         }
-        if (answer.what == admission::action::go && holder.attempt_ > attempts_ + 1) {
+        if (goes && holder.attempt_ > attempts_ + 1) {
             count_others(holder.attempt_ - 1 - attempts_);
         }
         return answer;
@@ -222,16 +208,15 @@ private:
     /// Other calls have made this many attempts at the same job. The policy is taken through the
     /// last few of their delays, since its next may depend on them.
     AGAIN_NOINLINE void count_others(int others) {
-        if (const int skipped = others - others_ - replayed_delays; skipped > 0) {
-            backoffs_ += skipped;
-            others_ += skipped;
-        }
-        for (; others_ < others; ++others_) {
+        const int skipped =
+            others - others_ > replayed_delays ? others - others_ - replayed_delays : 0;
+        backoffs_ += skipped;
+        for (others_ += skipped; others_ < others; ++others_) {
             next_backoff();
         }
     }
 
-    AGAIN_NOINLINE step admit_watched(tickets& holder, result_view last) {
+    AGAIN_NOINLINE step admit_with_care(tickets& holder, result_view last) {
         holder.timed_ = delay_.count() > 0 || needs_time(*options_, attempts_ + 1);
         time_point time = holder.timed_ ? now() : time_point{};
         if (!started_) {
@@ -297,32 +282,24 @@ private:
     }
 
     step end_after_attempt(tickets& holder, result_view last) {
-        if (latest_.is_success()) {
-            return end(holder, stop_reason::succeeded, last);
-        }
-        if (stop_requested(*options_)) {
+        using enum stop_reason;
+        if (!latest_.is_success() && stop_requested(*options_)) {
             // The stop may have caused the failure, so no guard counts it. But only a server hints.
-            return latest_.hint() ? end(holder, stop_reason::cancelled, last)
-                                  : cancel(holder, last);
+            return latest_.hint() ? end(holder, cancelled, last) : cancel(holder, last);
         }
-        if (!latest_.is_retry()) {
-            return end(holder,
-                       latest_ == verdict::fail() ? stop_reason::permanent_failure
-                                                  : stop_reason::unavailable,
-                       last);
+        switch (latest_.kind()) {
+        case verdict_kind::success: return end(holder, succeeded, last);
+        case verdict_kind::fail: return end(holder, permanent_failure, last);
+        case verdict_kind::unavailable: return end(holder, unavailable, last);
+        default: return end(holder, exhausted() ? attempts_exhausted : hint_too_long, last);
         }
-        return end(holder,
-                   exhausted() ? stop_reason::attempts_exhausted : stop_reason::hint_too_long,
-                   last);
     }
 
     AGAIN_NOINLINE step end(tickets& holder, stop_reason reason, result_view last) {
         reason_ = reason;
-        if (!options_->guards.empty() || options_->observer) {
-            const time_point time = holder.timed_ || options_->observer ? now() : time_point{};
-            holder.release({again::report::fate::finished, latest_}, time);
-            tell_observer({}, time, last);
-        }
+        const time_point time = holder.timed_ || options_->observer ? now() : time_point{};
+        holder.release({again::report::fate::finished, latest_}, time);
+        tell_observer({}, time, last);
         return {step::action::stop};
     }
 
