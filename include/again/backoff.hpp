@@ -101,8 +101,8 @@ public:
     constexpr linear(duration base, duration cap) : bounds_{base, cap} {}
 
     constexpr nanoseconds operator()(const backoff_context& context) const noexcept {
-        return context.retry > bounds_.cap / bounds_.base ? bounds_.cap
-                                                          : bounds_.base * context.retry;
+        const auto [base, cap] = bounds_;
+        return context.retry > cap / base ? cap : base * context.retry;
     }
 
 private:
@@ -123,9 +123,8 @@ public:
         if (factor_ != 2) [[unlikely]] {
             return detail::shorter(cap, detail::scale(base, factor_, context.retry - 1));
         }
-        return power < 63 && base.count() <= cap.count() >> power
-                   ? nanoseconds{base.count() << power}
-                   : cap;
+        const bool below_cap = power < 63 && base.count() <= cap.count() >> power;
+        return below_cap ? nanoseconds{base.count() << power} : cap;
     }
 
 private:

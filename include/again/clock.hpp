@@ -30,11 +30,8 @@ struct instant : time_point {
 };
 
 /// A replacement for `steady_clock`, for tests and simulations.
-class clock_source {
+class clock_source : detail::pinned {
 public:
-    clock_source() = default;
-    clock_source(const clock_source&) = delete;
-    clock_source& operator=(const clock_source&) = delete;
     virtual ~clock_source() = default;
 
     /// Never goes backwards.

@@ -14,11 +14,8 @@
 namespace again { inline namespace AGAIN_ABI {
 
 /// How a guard ends a caller's wait early. Each driver has its own.
-class waker {
+class waker : detail::pinned {
 public:
-    waker() = default;
-    waker(const waker&) = delete;
-    waker& operator=(const waker&) = delete;
     virtual ~waker() = default;
 
     /// Called from any thread, usually under the guard's lock, so it must not call the guard.
@@ -116,11 +113,8 @@ struct report {
 /// A ticket that was told to go or to wait is released exactly once, however often it was asked
 /// about. While it waits it may hold a place in a queue and nothing else. Whatever a ticket that
 /// goes holds should be a lease that expires, so that a hung call cannot block the rest for ever.
-class guard {
+class guard : detail::pinned {
 public:
-    guard() = default;
-    guard(const guard&) = delete;
-    guard& operator=(const guard&) = delete;
     virtual ~guard() = default;
 
     virtual admission admit(ticket& caller, time_point now) = 0;

@@ -85,42 +85,28 @@ private:
 };
 
 struct options {
-    /// Counts the first attempt, and applies beside a time limit too.
-    int max_attempts = 5;
-    /// From the start of the call. It cannot interrupt a blocking attempt.
-    duration time_limit = nanoseconds::max();
-    /// The earlier of this and the time limit applies.
-    instant deadline = time_point::max();
-    /// Shortens `attempt.remaining`. The curl and Asio adapters enforce it.
-    duration attempt_timeout = nanoseconds::max();
-    /// A longer hint from the server ends the call at once.
-    duration max_hint = std::chrono::minutes{2};
+    int max_attempts = 5;                          ///< counts the first; applies beside a limit too
+    duration time_limit = nanoseconds::max();      ///< cannot interrupt a blocking attempt
+    instant deadline = time_point::max();          ///< the earlier of the two applies
+    duration attempt_timeout = nanoseconds::max(); ///< enforced by the curl and Asio adapters
+    duration max_hint = std::chrono::minutes{2};   ///< a longer hint ends the call at once
 #ifdef __cpp_lib_jthread
-    /// Ends the call, waking it if it waits.
-    std::stop_token stop{};
+    std::stop_token stop{}; ///< ends the call, waking it if it waits
 #endif
-    /// The list is copied; the guards must outlive the call.
-    guard_list guards{};
-    /// The call's weight to a rate limit, such as its tokens.
-    weight cost = 1;
-    /// Called once per retry and once at the end.
-    std::function<void(const event&)> observer{};
-    /// Null for `steady_clock`.
-    clock_source* clock = nullptr;
-    /// Makes the delays reproducible. Workers that share a seed retry in step.
-    std::optional<std::uint64_t> seed{};
+    guard_list guards{};                          ///< they must outlive the call
+    weight cost = 1;                              ///< to a rate limit, such as its tokens
+    std::function<void(const event&)> observer{}; ///< called once per retry and once at the end
+    clock_source* clock = nullptr;                ///< null for `steady_clock`
+    std::optional<std::uint64_t> seed{};          ///< workers that share one retry in step
 };
 
 struct attempt {
-    /// From 1.
-    int number = 1;
-    /// The verdict on the attempt before; `success()` on the first.
-    verdict previous = verdict::success();
+    int number = 1;                        ///< from 1
+    verdict previous = verdict::success(); ///< on the attempt before, if there was one
 #ifdef __cpp_lib_jthread
     std::stop_token stop{};
 #endif
-    /// The time that this attempt may take, if limited. Always positive.
-    std::optional<nanoseconds> remaining{};
+    std::optional<nanoseconds> remaining{}; ///< the time that it may take, if limited; never zero
 };
 
 }} // namespace again::AGAIN_ABI

@@ -29,21 +29,18 @@ retry(Operation&& operation, const Backoff& backoff, const Classifier& classifie
     return detail::run<detail::result_of<Operation>>(operation, backoff, classifier, nullptr);
 }
 
-/// The same loop as `retry`, plus why it ended. An exception that the classifier does not claim
-/// still passes through.
+/// The same loop as `retry`, plus why it ended. An unclaimed exception still passes through.
 template <class Operation, class Backoff, class Classifier>
-[[nodiscard]] AGAIN_INLINE outcome<detail::result_of<Operation>>
-try_retry(Operation&& operation, const Backoff& backoff, const Classifier& classifier,
-          const options& settings) {
-    return detail::run<outcome<detail::result_of<Operation>>>(operation, backoff, classifier,
-                                                              &settings);
+AGAIN_INLINE detail::outcome_of<Operation> try_retry(Operation&& operation, const Backoff& backoff,
+                                                     const Classifier& classifier,
+                                                     const options& settings) {
+    return detail::run<detail::outcome_of<Operation>>(operation, backoff, classifier, &settings);
 }
 
 template <class Operation, class Backoff, class Classifier>
-[[nodiscard]] AGAIN_INLINE outcome<detail::result_of<Operation>>
-try_retry(Operation&& operation, const Backoff& backoff, const Classifier& classifier) {
-    return detail::run<outcome<detail::result_of<Operation>>>(operation, backoff, classifier,
-                                                              nullptr);
+AGAIN_INLINE detail::outcome_of<Operation> try_retry(Operation&& operation, const Backoff& backoff,
+                                                     const Classifier& classifier) {
+    return detail::run<detail::outcome_of<Operation>>(operation, backoff, classifier, nullptr);
 }
 
 // There is no default classifier: retrying every failure repeats those that are not safe to repeat.

@@ -31,32 +31,17 @@ public:
         : retry_state{std::make_shared<const std::pair<Policy, options>>(std::move(backoff),
                                                                          std::move(settings))} {}
 
-    /// `step admit(permit&)`: may an attempt start? On `wait`, ask again after the delay or when
-    /// woken; asking early does no harm.
-    using progress::admit;
-    /// `attempt current()`: describes the attempt that was just admitted.
-    using progress::current;
-    /// `step report(permit&, verdict)`: answers `wait` or `stop`, as `admit` would next.
-    using progress::report;
-    /// `bool admit_hedge(permit&)`: may a copy of the running attempt start now? A hedge counts as
-    /// an attempt, but never waits, and a refusal does not end the call.
-    using progress::admit_hedge;
-    /// Like `report`, while a copy still runs. A transient failure leaves the decision to that copy
-    /// (the answer is `go`), and its hint still holds afterwards.
-    using progress::report_hedged;
-    /// `step cancel(permit&)`: ends the call as `cancelled`, unless it has ended already.
-    using progress::cancel;
-    /// `fail(permit&, exception_ptr)`: the same for an exception that no classifier claimed. The
-    /// observer hears of a permanent failure, and the guards learn nothing.
-    using progress::fail;
-    /// Starts afresh: the count, the backoff and the time limit.
-    using progress::reset;
+    using progress::admit;       ///< may an attempt start? On `wait`, ask again; early is harmless
+    using progress::admit_hedge; ///< may a copy start now? It never waits; a refusal ends nothing
+    using progress::cancel;      ///< ends the call as `cancelled`, unless it has ended
+    using progress::current;     ///< describes the attempt that was just admitted
+    using progress::fail;        ///< ends the call for an exception that no classifier claimed
+    using progress::report;      ///< takes the verdict, and answers `wait` or `stop`
+    using progress::report_hedged; ///< the same while a copy runs; `go` leaves the decision to that
+    using progress::reset;         ///< restarts the count, the backoff and the time limit
 
     // As in an `outcome`, but `reason()` is empty until the end.
-    using progress::attempts;
-    using progress::hint;
-    using progress::reason;
-    using progress::waited;
+    using progress::attempts, progress::hint, progress::reason, progress::waited;
 
 private:
     template <class Policy>

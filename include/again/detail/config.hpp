@@ -32,6 +32,13 @@ namespace again { inline namespace AGAIN_ABI { namespace detail {
 template <class...>
 inline constexpr bool never = false;
 
+/// A base for what is neither copied nor moved.
+struct pinned {
+    pinned() = default;
+    pinned(const pinned&) = delete;
+    pinned& operator=(const pinned&) = delete;
+};
+
 /// Tells the optimizer what it cannot see.
 AGAIN_INLINE void assume([[maybe_unused]] bool holds) noexcept {
 #ifdef __GNUC__

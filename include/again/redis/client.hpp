@@ -31,11 +31,8 @@ enum class on_failure : std::uint8_t { refuse, allow };
 using error_observer = std::function<void(std::string_view)>;
 
 /// Implement this to bring your own client, for TLS, Sentinel or Cluster.
-class client {
+class client : detail::pinned {
 public:
-    client() = default;
-    client(const client&) = delete;
-    client& operator=(const client&) = delete;
     virtual ~client() = default;
 
     /// Sends one EVALSHA or EVAL, whose only key is `arguments[3]`. It must be thread-safe, return

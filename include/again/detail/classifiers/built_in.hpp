@@ -2,7 +2,6 @@
 #pragma once
 
 #include <again/detail/classifiers/rule.hpp>
-#include <again/detail/errno_keeper.hpp>
 
 #include <concepts>
 #include <functional>
@@ -148,25 +147,15 @@ struct limited_rule : rule_base<limited_rule<Inner>> {
     template <class Body>
     void intercept(const Body& body, claim& caught, int* counts) const {
         bool threw = true;
-        inner.intercept(
-            [&] {
-                body();
-                threw = false;
-            },
-            caught, counts + 1);
-        if (threw) {
-            caught.said = count(caught.said, *counts);
-        }
+        inner.intercept([&] { body(), threw = false; }, caught, counts + 1);
+        caught.said = threw ? count(caught.said, *counts) : caught.said;
     }
 
     [[nodiscard]] constexpr verdict count(verdict said, int& used) const noexcept {
-        if (!said.is_retry()) {
-            return said;
-        }
-        if (used == limit) {
+        if (said.is_retry() && used == limit) {
             return amend::as_last(said);
         }
-        ++used;
+        used += said.is_retry() ? 1 : 0;
         return said;
     }
 

@@ -13,6 +13,7 @@
 
 #include <again/verdict.hpp>
 
+#include <cerrno>
 #include <concepts>
 #include <cstddef>
 #include <exception>
@@ -25,6 +26,12 @@ namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 /// What classifiers see of an operation that returns `void`.
 struct no_value {};
+
+/// Puts `errno` back when destroyed, since classifiers, waits and observers may change it.
+struct errno_keeper : pinned {
+    ~errno_keeper() { errno = value; }
+    int value = errno;
+};
 
 /// Filled in by the rule that recognizes the operation's exception.
 struct claim {

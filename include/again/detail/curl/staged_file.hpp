@@ -14,7 +14,7 @@ namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 /// A temporary file beside the target, removed unless committed. Its name follows from the
 /// target's, so that the next download finds what a killed one left.
-class staged_file {
+class staged_file : pinned {
 public:
     /// Throws if the target cannot be written, so that no request is sent in vain.
     explicit staged_file(const std::filesystem::path& target) : target_{through_links(target)} {
@@ -34,9 +34,6 @@ public:
         }
         take_after_target(std::filesystem::perms::owner_read | std::filesystem::perms::owner_write);
     }
-
-    staged_file(const staged_file&) = delete;
-    staged_file& operator=(const staged_file&) = delete;
 
     ~staged_file() {
 #ifdef _WIN32

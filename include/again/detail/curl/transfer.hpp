@@ -19,7 +19,7 @@
 namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 /// Sets its callbacks on the handle, and puts libcurl's defaults back when destroyed.
-class transfer {
+class transfer : pinned {
 public:
     transfer(CURL* easy, const curl::request& wanted)
         : easy_{easy}, request_{wanted}, upload_{wanted.put != nullptr ? wanted.put : wanted.post},
@@ -46,9 +46,6 @@ public:
         curl_easy_setopt(easy_, CURLOPT_HEADER, 0L);
         curl_easy_setopt(easy_, CURLOPT_HTTP_TRANSFER_DECODING, 1L);
     }
-
-    transfer(const transfer&) = delete;
-    transfer& operator=(const transfer&) = delete;
 
     ~transfer() {
         for (const CURLoption ours :

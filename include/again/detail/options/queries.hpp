@@ -19,11 +19,9 @@ inline void validate(const options& given) {
 
 /// When a call that began at `start` runs out of time.
 inline time_point end_of_call(const options& given, time_point start) noexcept {
-    if (given.time_limit == nanoseconds::max()) {
-        return given.deadline;
-    }
-    return time_point{shorter(add(start, given.time_limit).time_since_epoch(),
-                              given.deadline.time_since_epoch())};
+    const bool limited = given.time_limit != nanoseconds::max();
+    const time_point end = limited ? add(start, given.time_limit) : time_point::max();
+    return end < given.deadline ? end : given.deadline;
 }
 
 AGAIN_INLINE bool is_limited_or_observed(const options& given) noexcept {
@@ -44,22 +42,15 @@ inline bool needs_time(const options& given, int attempt) noexcept {
     return needed;
 }
 
-AGAIN_INLINE bool stop_requested([[maybe_unused]] const options& given) noexcept {
 #ifdef __cpp_lib_jthread
-    return given.stop != std::stop_token{} &&
-           given.stop.stop_requested(); // No call if there is none.
-#else
-    return false;
-#endif
+AGAIN_INLINE bool stop_requested(const options& given) noexcept {
+    return given.stop != std::stop_token{} && given.stop.stop_requested(); // No call if none.
 }
-
-inline bool may_stop([[maybe_unused]] const options& given) noexcept {
-#ifdef __cpp_lib_jthread
-    return given.stop.stop_possible();
+inline bool may_stop(const options& given) noexcept { return given.stop.stop_possible(); }
 #else
-    return false;
+inline bool stop_requested(const options& /*given*/) noexcept { return false; }
+inline bool may_stop(const options& /*given*/) noexcept { return false; }
 #endif
-}
 
 /// True if a first attempt needs no decision: the options are plainly valid, and nothing in them
 /// could refuse or watch it.
@@ -75,10 +66,8 @@ inline attempt describe(const options& settings, int number, verdict previous,
 #ifdef __cpp_lib_jthread
     result.stop = settings.stop;
 #endif
-    if (const nanoseconds limit = shorter(settings.attempt_timeout, left);
-        limit != nanoseconds::max()) {
-        result.remaining = limit;
-    }
+    const nanoseconds limit = shorter(settings.attempt_timeout, left);
+    result.remaining = limit != nanoseconds::max() ? std::optional{limit} : std::nullopt;
     return result;
 }
 

@@ -26,7 +26,7 @@ inline nanoseconds poll_delay(nanoseconds waited) noexcept {
 }
 
 /// Its times are real ones, as Redis's are, whatever the call's clock.
-class lease {
+class lease : pinned {
 public:
     /// A forked child has no copy of the thread and no say in the job, so it only forgets.
     struct deleter {
@@ -40,8 +40,6 @@ public:
 
     lease(record& job, nanoseconds length, nanoseconds ttl)
         : job_{job}, length_{length}, ttl_{ttl} {}
-    lease(const lease&) = delete;
-    lease& operator=(const lease&) = delete;
     ~lease() { end_thread(); }
 
     [[nodiscard]] bool inherited() const noexcept { return process_ != ::getpid(); }

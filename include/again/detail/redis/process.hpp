@@ -21,10 +21,8 @@ inline std::mutex& fork_safe_mutex() {
 }
 
 /// Puts off `pthread_cancel`, which would abort the process inside a guard's `release`.
-struct uninterrupted {
+struct uninterrupted : pinned {
     uninterrupted() noexcept { ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before); }
-    uninterrupted(const uninterrupted&) = delete;
-    uninterrupted& operator=(const uninterrupted&) = delete;
     ~uninterrupted() { ::pthread_setcancelstate(before, &before); }
     int before = 0;
 };

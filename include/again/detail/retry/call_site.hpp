@@ -2,7 +2,6 @@
 #pragma once
 
 #include <again/detail/retry/loop.hpp>
-#include <again/detail/retry_state/judge.hpp>
 
 #include <concepts>
 #include <cstddef>
@@ -34,17 +33,18 @@ template <class Operation>
 using result_of = std::remove_cv_t<decltype(call_operation(std::declval<Operation&>(),
                                                            std::declval<attempt (&)()>()))>;
 
+template <class Operation>
+using outcome_of = outcome<result_of<Operation>>;
+
 template <class Operation, class Classifier>
 struct typed_call : erased_call {
     static verdict make_attempt(erased_call& erased, const progress& state) {
         using T = result_of<Operation>;
         auto& self = static_cast<typed_call&>(erased);
         auto& last = *static_cast<result<T>*>(self.storage);
-        const auto produce = [&]() -> T {
-            return call_operation(self.operation, [&] { return state.current(); });
-        };
-        const verdict said =
-            judge(last.value, last.exception, produce, self.classifier, self.counts);
+        const auto current = [&] { return state.current(); };
+        const auto run = [&]() -> T { return call_operation(self.operation, current); };
+        const verdict said = judge(last.value, last.exception, run, self.classifier, self.counts);
         self.last = last.view();
         return said;
     }
@@ -82,14 +82,12 @@ AGAIN_INLINE Result run(Operation& operation, const Backoff& backoff, const Clas
     counts_for<Classifier> counts{};
     verdict said = verdict::success();
     if (settings == nullptr || is_plain(*settings)) [[likely]] {
-        const auto describe_first = [&] {
-            return settings != nullptr
-                       ? describe(*settings, 1, verdict::success(), nanoseconds::max())
-                       : attempt{};
+        const auto first = [&] {
+            return settings != nullptr ? describe(*settings, 1, said, nanoseconds::max())
+                                       : attempt{};
         };
-        said = judge(
-            value, thrown, [&]() -> T { return call_operation(operation, describe_first); },
-            classifier, counts);
+        const auto produce = [&]() -> T { return call_operation(operation, first); };
+        said = judge(value, thrown, produce, classifier, counts);
         if (said.is_success()) [[likely]] {
             assume(value && thrown == nullptr);
             if constexpr (std::is_same_v<Result, T>) {

@@ -1,8 +1,7 @@
 // The blocking loop. It knows no operation's type, so a program holds one copy of it.
 #pragma once
 
-#include <again/detail/errno_keeper.hpp>
-#include <again/detail/retry_state/progress.hpp>
+#include <again/detail/retry_state/judge.hpp>
 #include <again/detail/sleeper.hpp>
 
 #include <cerrno>
@@ -32,8 +31,9 @@ inline void wait(sleeper& waiter, nanoseconds delay, const options& settings) {
 
 inline void obey(erased_call& call, progress& state, tickets& holder, sleeper& waiter) {
     errno_keeper last_errno;
-    step next =
-        call.first.is_success() ? state.admit(holder) : state.report(holder, call.first, call.last);
+    const bool attempted = !call.first.is_success();
+    step next = attempted ? state.begin_attempt() : state.admit(holder);
+    next = attempted ? state.report(holder, call.first, call.last) : next;
     while (!next.is_stop()) {
         if (next.is_wait()) {
             wait(waiter, next.delay, *call.settings);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <again/detail/classifiers/rule.hpp>
-#include <again/detail/errno_keeper.hpp>
 #include <again/detail/outcome/result.hpp>
 #include <again/detail/retry_state/progress.hpp>
 

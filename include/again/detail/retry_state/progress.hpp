@@ -47,20 +47,25 @@ public:
         return describe(*options_, attempts_, latest_, time_left(admitted_));
     }
 
-    /// A first attempt that `is_plain` allows needs no `admit`.
+    /// Counts an attempt. A first one that `is_plain` allows needs this in place of `admit`.
+    step begin_attempt() noexcept {
+        if (attempts_ < unlimited - 1) [[likely]] { // So `unlimited` is never reached.
+            ++attempts_;
+        }
+        return {step::action::go};
+    }
+
     AGAIN_INLINE step report(tickets& holder, verdict said, result_view last = {}) {
         if (reason_) [[unlikely]] {
             return cancel(holder, last);
         }
-        if (attempts_ == 0) [[unlikely]] {
-            begin_attempt();
-        }
         const bool at_once =
             said.kind() == verdict_kind::retry_now && latest_.kind() != verdict_kind::retry_now;
         record(said);
-        if (!said.is_retry() || exhausted() || hint_ > options_->max_hint ||
+        const bool exhausted = out_of_attempts() || amend::is_last(said);
+        if (!said.is_retry() || exhausted || hint_ > options_->max_hint ||
             stop_requested(*options_)) {
-            return end_after_attempt(holder, last);
+            return end_after_attempt(holder, exhausted, last);
         }
         const nanoseconds backoff = at_once ? nanoseconds{} : next_backoff();
         if (started_ || hint_.count() > 0) {
@@ -153,18 +158,7 @@ private:
         return attempts_ >= options_->max_attempts - others_;
     }
 
-    [[nodiscard]] bool exhausted() const noexcept {
-        return out_of_attempts() || amend::is_last(latest_);
-    }
-
     // Before an attempt.
-
-    step begin_attempt() noexcept {
-        if (attempts_ < unlimited - 1) [[likely]] { // So `unlimited` is never reached.
-            ++attempts_;
-        }
-        return {step::action::go};
-    }
 
     /// Counts the part of the wait that has passed. True if that is all of it.
     AGAIN_NOINLINE bool count_wait(time_point time) noexcept {
@@ -281,7 +275,7 @@ private:
         return {step::action::wait, delay};
     }
 
-    step end_after_attempt(tickets& holder, result_view last) {
+    step end_after_attempt(tickets& holder, bool exhausted, result_view last) {
         using enum stop_reason;
         if (!latest_.is_success() && stop_requested(*options_)) {
             // The stop may have caused the failure, so no guard counts it. But only a server hints.
@@ -291,7 +285,7 @@ private:
         case verdict_kind::success: return end(holder, succeeded, last);
         case verdict_kind::fail: return end(holder, permanent_failure, last);
         case verdict_kind::unavailable: return end(holder, unavailable, last);
-        default: return end(holder, exhausted() ? attempts_exhausted : hint_too_long, last);
+        default: return end(holder, exhausted ? attempts_exhausted : hint_too_long, last);
         }
     }
 

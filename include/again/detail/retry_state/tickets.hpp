@@ -11,11 +11,9 @@ namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 class progress;
 
-class tickets {
+class tickets : pinned {
 public:
     explicit tickets(waker* wakes) noexcept : waker_{wakes} {}
-    tickets(const tickets&) = delete;
-    tickets& operator=(const tickets&) = delete;
     ~tickets() {
         abandon();
         if (slots_ != few_.data()) {
