@@ -1,5 +1,4 @@
-// Simulates a fleet of retrying clients in virtual time, on the library's real retry_state and
-// guards.
+// Simulates a fleet of retrying clients in virtual time, on the real retry_state and guards.
 // Build: c++ -std=c++20 -O2 -Iinclude examples/fleet/main.cpp -o fleet
 // Run `fleet --help` for the flags.
 #include "flags.hpp"
@@ -8,8 +7,7 @@
 #include <cstdio>
 #include <iostream>
 
-namespace fleet {
-namespace {
+namespace fleet { namespace {
 
 /// Markdown, or CSV.
 void print_row(const request& asked, const std::vector<std::string>& cells) {
@@ -110,8 +108,7 @@ void print_random(const request& asked) {
     }
 }
 
-} // namespace
-} // namespace fleet
+}} // namespace fleet
 
 int main(int argc, char** argv) try {
     if (argc < 2 || std::string_view{argv[1]} == "--help") {

@@ -74,8 +74,7 @@ inline measures limited(simulation& run) {
     return run.run(over_network(run, limiter{run, run.given.burst}));
 }
 
-/// Every call starts at once, and whatever is sent at that instant is refused without being
-/// counted.
+/// Every call starts at once, and whatever is sent at that instant is refused uncounted.
 inline measures herd(simulation& run) {
     const operation later = over_network(run, limiter{run, 0});
     run.given.workers = run.given.jobs;

@@ -1,8 +1,8 @@
 // async_retry() and async_try_retry(): the Asio driver.
 //
-//     auto page = co_await again::async_retry(executor, fetch, again::full_jitter{100ms, 20s},
-//                                             again::on<std::system_error>(again::transient),
-//                                             {.attempt_timeout = 2s}, asio::use_awaitable);
+//     auto page = co_await again::async_retry(
+//         executor, fetch, again::full_jitter{100ms, 20s}, again::on<timeout_error>(),
+//         {.attempt_timeout = 2s}, asio::use_awaitable);
 #pragma once
 
 #include <again/detail/prologue.hpp>

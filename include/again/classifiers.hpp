@@ -43,8 +43,7 @@ template <class Function = detail::always_retry>
     return detail::error_rule<Function>{std::move(function)};
 }
 
-/// Lets `classifier` cause `retries` retries in a call. Its next ends the call with
-/// `attempts_exhausted`.
+/// Lets `classifier` cause `retries` retries in a call. Its next gives `attempts_exhausted`.
 template <class Classifier>
 [[nodiscard]] constexpr auto at_most(int retries, Classifier classifier) {
     using inner = detail::rule_for<Classifier>;

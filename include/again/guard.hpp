@@ -60,9 +60,8 @@ struct step {
 
 /// One attempt's dealings with one guard. It keeps its address from the first `admit` to `release`.
 struct ticket {
-    /// Above 1 for retries and hedges. A guard that knows of attempts made by earlier calls may
-    /// raise it as it says go; the count towards `max_attempts` and the backoff then continue from
-    /// there.
+    /// Above 1 for retries and hedges. A guard that knows of earlier calls' attempts may raise it
+    /// as it says go; the count towards `max_attempts` and the backoff continue from there.
     int attempt = 1;
     int max_attempts = 1;                             ///< the call's option of that name
     double cost = 1;                                  ///< likewise
@@ -98,8 +97,7 @@ struct ticket {
 struct report {
     enum class fate : std::uint8_t {
         unsent,    ///< no attempt was made: refund whatever it took
-        abandoned, ///< made, but it says nothing of the server: cancelled, unclassified, a losing
-                   ///< hedge
+        abandoned, ///< made, but no evidence: cancelled, unclassified or a losing hedge
         finished,  ///< made and classified
     };
 
@@ -127,8 +125,7 @@ public:
     /// call's guards say so, it may not read the clock.
     [[nodiscard]] virtual bool needs_time(int /*attempt*/) const noexcept { return true; }
 
-    /// True if it keeps other calls from doing the same job, so that `fallback` must not go round
-    /// it.
+    /// True if it keeps other calls from the same job, so that `fallback` must not go round it.
     [[nodiscard]] virtual bool is_exclusive() const noexcept { return false; }
 };
 

@@ -1,5 +1,4 @@
-// Registers work to be measured. The same loop is timed by Google Benchmark and counted by
-// callgrind.
+// Registers work, which Google Benchmark times and callgrind counts in the same loop.
 #pragma once
 
 #include <benchmark/benchmark.h>

@@ -58,8 +58,7 @@ public:
         state_.reset();
     }
 
-    /// The attempt is awaited in line, since a coroutine of its own would double the cost of a
-    /// retry.
+    /// The attempt is awaited in line: a coroutine of its own would double a retry's cost.
     net::awaitable<void> run() {
         for (step next = admit(); !next.is_stop(); next = admit()) {
             if (next.is_go()) {
@@ -74,8 +73,7 @@ public:
                     } else {
                         store(last_, co_await start_operation(given_.operation, current));
                     }
-                } catch (
-                    ...) { // Asio carries exceptions as pointers; `settle` rethrows one unclaimed.
+                } catch (...) { // `settle` rethrows one that nobody claims.
                     last_.exception = std::current_exception();
                 }
                 if (unwatch()) {
@@ -83,8 +81,7 @@ public:
                 }
                 next = settle(held(), timed_out(), true);
                 if (next.delay.count() > 0) {
-                    holder_.reset(); // It is empty during a backoff, and an eighth of the call's
-                                     // memory.
+                    holder_.reset(); // An eighth of the call's memory, and empty in a backoff.
                 }
             }
             if (next.is_wait()) {

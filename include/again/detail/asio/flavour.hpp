@@ -36,8 +36,7 @@
 #endif
 
 #if !defined(ASIO_HAS_CO_AWAIT) && !defined(BOOST_ASIO_HAS_CO_AWAIT)
-#error                                                                                             \
-    "again: Asio has not found coroutines; with clang, add -DASIO_HAS_CO_AWAIT -DASIO_HAS_STD_COROUTINE"
+#error "again: with clang, Asio needs -DASIO_HAS_CO_AWAIT -DASIO_HAS_STD_COROUTINE"
 #endif
 
 // A namespace for each flavour, so that one program may hold both.

@@ -82,8 +82,7 @@ public:
     }
 
 private:
-    /// A demand for credentials, a refused Expect or "send it there" shows that the server did not
-    /// act.
+    /// The server did not act: it wants credentials, no Expect, or the request sent elsewhere.
     static constexpr bool asks_for_more(int status) noexcept {
         return status == 401 || status == 407 || status == 417 || status == 307 || status == 308;
     }

@@ -1,5 +1,4 @@
-// One attempt's callbacks on an easy handle: the body out, the body in, and the check before each
-// send.
+// One attempt's callbacks on an easy handle: the request out, the response in.
 #pragma once
 
 #include <again/curl/message.hpp>

@@ -56,8 +56,7 @@ public:
     }
 
 private:
-    /// With nothing sent for this long, a full window doubles: 64 slow calls are all under way in 5
-    /// s.
+    /// With nothing sent for this long, a full window doubles: 64 slow calls all start in 5 s.
     static constexpr std::chrono::seconds slot_lease{1};
     /// A timeout is forgotten after this long, so that one does not slow growth for ever.
     static constexpr std::chrono::seconds timeout_memory{60};

@@ -18,8 +18,7 @@
 
 namespace again { inline namespace AGAIN_ABI { namespace detail {
 
-/// Another machine cannot wake us, so we ask again: soon after a short wait, seldom after a long
-/// one.
+/// Another machine cannot wake us, so we ask again: soon at first, and seldom after a long wait.
 inline nanoseconds poll_delay(nanoseconds waited) noexcept {
     return std::clamp<nanoseconds>(waited / 4, std::chrono::milliseconds{10},
                                    std::chrono::seconds{1});
