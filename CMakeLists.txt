@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.21)
-project(again VERSION 0.1.0 DESCRIPTION "Header-only C++20 retry and backoff" LANGUAGES CXX)
+
+file(STRINGS include/again/version.hpp version REGEX "^#define")
+list(TRANSFORM version REPLACE ".* " "")
+list(JOIN version . version)
+project(again VERSION ${version} DESCRIPTION "Header-only C++20 retry and backoff" LANGUAGES CXX)
 
 option(AGAIN_BUILD_TESTS "Build the tests and examples" OFF)
 option(AGAIN_BUILD_BENCHMARKS "Build the benchmarks" OFF)
