@@ -22,6 +22,7 @@ add_test(NAME build.no_exceptions COMMAND no_exceptions)
 add_test(NAME build.no_exceptions_aborts COMMAND sh -c
   "out=$(\"$0\" wrong 2>&1); [ $? -eq 134 ] && echo \"$out\" | grep max_attempts" $<TARGET_FILE:no_exceptions>)
 
+add_test(NAME build.layout COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/layout)
 add_test(NAME build.mistakes COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/mistakes ${syntax_check})
 add_test(NAME build.snippets COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/snippets ${syntax_check})
 add_test(NAME build.packaging COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packaging ${CMAKE_CXX_COMPILER})
