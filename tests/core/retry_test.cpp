@@ -187,6 +187,12 @@ TEST_CASE("a failed result lives through the wait, and dies before the next atte
     const auto always =
         again::on<std::shared_ptr<int>>() | again::retry_if([](const auto&) { return true; });
     CHECK(again::try_retry(operation, one_second, always, {.clock = &clock}).attempts() == 5);
+
+    struct copy_only {
+        const std::shared_ptr<int> held;
+    };
+    const auto copied = [&] { return copy_only{operation()}; };
+    CHECK(again::try_retry(copied, one_second, always, {.clock = &clock}).attempts() == 5);
 }
 
 TEST_CASE("errno is as the last attempt left it") {
