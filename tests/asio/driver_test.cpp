@@ -197,7 +197,7 @@ TEST_CASE_METHOD(async_fixture, "the operation's executor is the strand that was
     const asio::any_io_executor plain = context.get_executor();
     const asio::any_io_executor typed = asio::make_strand(context);
     const std::array<asio::any_io_executor, 3> strands{
-        typed, asio::make_strand(plain), asio::prefer(typed, asio::execution::blocking.never)};
+        typed, asio::make_strand(plain), asio::prefer(typed, asio::execution::blocking_t::never)};
     int same = 0;
     for (const asio::any_io_executor& strand : strands) {
         const auto compare = [&same, &strand]() -> awaitable<void> {

@@ -45,8 +45,8 @@ constexpr nanoseconds scale(nanoseconds value, double factor, int power = 1) noe
     for (; power > 0; power /= 2, factor *= factor) {
         count *= power % 2 == 1 ? factor : 1;
     }
-    return count < 0x1p63 ? nanoseconds{static_cast<std::int64_t>(count + 0.5)}
-                          : nanoseconds::max();
+    count += 0.5; // Rounds, since it is not negative.
+    return count < 0x1p63 ? nanoseconds{static_cast<std::int64_t>(count)} : nanoseconds::max();
 }
 
 /// `start + span`, for a span that is not negative.
