@@ -41,8 +41,8 @@ constexpr void for_each_header(const Headers& headers, const Visit& visit) {
 constexpr std::optional<std::chrono::sys_seconds>
 parse_first_date(std::string_view value, std::chrono::sys_seconds now) noexcept {
     scanner text{value};
-    const std::string_view item = text.list_item();
-    return parse_date(position_in(weekday_names, item) != 0 ? text.list_item() : item, now);
+    bool is_date = false;
+    return parse_date(next_item(text, is_date), now);
 }
 
 struct advice {

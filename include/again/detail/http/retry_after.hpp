@@ -39,6 +39,14 @@ constexpr std::optional<nanoseconds> parse_amount(std::string_view value) noexce
     return add(saturate(Unit{count}), part);
 }
 
+/// The next item of a list, where a weekday's comma separates nothing. `is_date` says if it had
+/// one.
+constexpr std::string_view next_item(scanner& text, bool& is_date) noexcept {
+    const std::string_view item = text.list_item();
+    is_date = position_in(weekday_names, item) != 0;
+    return is_date ? text.list_item() : item;
+}
+
 /// The largest that `parse` makes of a comma-separated list, which is how repeated headers are
 /// joined.
 template <class Parse>
@@ -46,11 +54,8 @@ constexpr std::optional<nanoseconds> largest_in(std::string_view list,
                                                 const Parse& parse) noexcept {
     std::optional<nanoseconds> largest;
     for (scanner text{list.size() <= longest_header_value ? list : ""}; !text.rest.empty();) {
-        std::string_view item = text.list_item();
-        const bool is_date = position_in(weekday_names, item) != 0; // Its comma separates nothing.
-        if (is_date) {
-            item = text.list_item();
-        }
+        bool is_date = false;
+        const std::string_view item = next_item(text, is_date);
         if (const std::optional<nanoseconds> hint = parse(item, is_date); hint > largest) {
             largest = hint;
         }
