@@ -56,37 +56,40 @@ public:
 
     /// The same evidence, but a failure is permanent: for work that may have been done.
     [[nodiscard]] constexpr verdict without_retry() const noexcept {
-        return {is_success() ? kind_ : is::fail, health_, hint_};
+        return {is_success() ? is::success : is::fail, health(), hint_};
     }
 
-    [[nodiscard]] constexpr verdict_kind kind() const noexcept { return kind_; }
-    [[nodiscard]] constexpr bool is_success() const noexcept { return kind_ == is::success; }
+    [[nodiscard]] constexpr verdict_kind kind() const noexcept {
+        return static_cast<is>(code_ & 0xff);
+    }
+    [[nodiscard]] constexpr bool is_success() const noexcept { return kind() == is::success; }
     /// True for every kind of retry.
-    [[nodiscard]] constexpr bool is_retry() const noexcept { return kind_ >= is::retry; }
-    [[nodiscard]] constexpr server_health health() const noexcept { return health_; }
+    [[nodiscard]] constexpr bool is_retry() const noexcept { return kind() >= is::retry; }
+    [[nodiscard]] constexpr server_health health() const noexcept {
+        return static_cast<server_health>(code_ >> 8 & 0xff);
+    }
     [[nodiscard]] constexpr std::optional<nanoseconds> hint() const noexcept {
         return hint_ == no_hint ? std::nullopt : std::optional{hint_};
     }
 
     /// Compares decisions: the kind, and a retry's hint.
     friend constexpr bool operator==(verdict a, verdict b) noexcept {
-        return a.kind_ == b.kind_ && (!a.is_retry() || a.hint_ == b.hint_);
+        return a.kind() == b.kind() && (!a.is_retry() || a.hint_ == b.hint_);
     }
 
 private:
     friend detail::amend;
     static constexpr nanoseconds no_hint{-1};
+    static constexpr std::uint32_t last = 1U << 16;
 
     constexpr verdict(verdict_kind kind, server_health health, nanoseconds hint = no_hint) noexcept
-        : kind_{kind}, health_{health}, hint_{hint} {}
+        : code_{static_cast<unsigned>(kind) | static_cast<unsigned>(health) << 8}, hint_{hint} {}
 
     [[nodiscard]] constexpr verdict hinting(nanoseconds hint) const noexcept {
-        return {kind_, health_, detail::longer(hint, {})};
+        return {kind(), health(), detail::longer(hint, {})};
     }
 
-    verdict_kind kind_;
-    server_health health_ : 7;
-    bool last_ : 1 = false;
+    std::uint32_t code_; // kind, health and flags: g++ builds separate bytes slowly
     nanoseconds hint_;
 };
 
@@ -94,19 +97,23 @@ private:
 struct detail::amend {
     /// A plain failure of an attempt that ran out of time becomes a timeout. The decision stands.
     static constexpr verdict as_timeout(verdict said) noexcept {
-        if (said.health_ == server_health::failing && !said.hint()) {
-            said.health_ = server_health::slow;
-            said.kind_ = said.is_retry() ? verdict_kind::timed_out : said.kind_;
+        if (said.health() == server_health::failing && !said.hint()) {
+            said.code_ =
+                (said.code_ & verdict::last) |
+                (said.is_retry() ? verdict::timed_out() : verdict::timed_out().without_retry())
+                    .code_;
         }
         return said;
     }
 
     /// A retry for which no attempts are left.
     static constexpr verdict as_last(verdict said) noexcept {
-        said.last_ = true;
+        said.code_ |= verdict::last;
         return said;
     }
-    static constexpr bool is_last(verdict said) noexcept { return said.last_; }
+    static constexpr bool is_last(verdict said) noexcept {
+        return (said.code_ & verdict::last) != 0;
+    }
 };
 
 constexpr std::string_view to_string(verdict_kind kind) noexcept {

@@ -67,6 +67,8 @@ AGAIN_NOINLINE Result finish(erased_call& call, handed<std::optional<returned<T>
     call.storage = &last;
     call.last = last.view();
     const summary ending = loop(call);
+    call.storage = nullptr;
+    call.last = {};
     if constexpr (std::is_same_v<Result, T>) {
         return checked(last, ending).take();
     } else {
@@ -89,18 +91,23 @@ AGAIN_INLINE Result run(Operation& operation, const Backoff& backoff, const Clas
     verdict said = verdict::success();
     if (settings == nullptr || is_plain(*settings)) [[likely]] {
         const auto first = [&] {
-            return settings != nullptr ? describe(*settings, 1, said, nanoseconds::max())
-                                       : attempt{};
+            return settings != nullptr
+                       ? describe(*settings, 1, verdict::success(), nanoseconds::max())
+                       : attempt{};
         };
         const auto produce = [&]() -> T { return call_operation(operation, first); };
-        said = judge(value, thrown, produce, classifier, counts);
+        std::optional<returned<T>> got; // Apart from `value`, so that it can stay in registers.
+        said = judge(got, thrown, produce, classifier, counts);
         if (said.is_success()) [[likely]] {
-            assume(value && thrown == nullptr);
+            assume(got && thrown == nullptr);
             if constexpr (std::is_same_v<Result, T>) {
-                return value->take();
+                return got->take();
             } else {
-                return {summary{}, std::move(*value)};
+                return {summary{}, std::move(*got)};
             }
+        }
+        if (got) {
+            value.emplace(std::move(*got));
         }
     }
     // The loop gets copies where it can, so that a success has stored nothing for it.

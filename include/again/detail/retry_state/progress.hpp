@@ -36,7 +36,7 @@ public:
         validate(settings);
     }
 
-    [[nodiscard]] AGAIN_INLINE step admit(tickets& holder, result_view last = {}) {
+    [[nodiscard]] AGAIN_INLINE step admit(tickets& holder, const result_view& last = {}) {
         if (reason_ || stop_requested(*options_)) [[unlikely]] {
             return cancel(holder, last);
         }
@@ -55,18 +55,17 @@ public:
         return {step::action::go};
     }
 
-    AGAIN_INLINE step report(tickets& holder, verdict said, result_view last = {}) {
+    AGAIN_INLINE step report(tickets& holder, verdict said, const result_view& last = {}) {
         if (reason_) [[unlikely]] {
             return cancel(holder, last);
         }
-        const bool at_once =
-            said.kind() == verdict_kind::retry_now && latest_.kind() != verdict_kind::retry_now;
+        const verdict_kind before = latest_.kind();
         record(said);
-        const bool exhausted = out_of_attempts() || amend::is_last(said);
-        if (!said.is_retry() || exhausted || hint_ > options_->max_hint ||
+        if (!said.is_retry() || exhausted() || hint_ > options_->max_hint ||
             stop_requested(*options_)) {
-            return end_after_attempt(holder, exhausted, last);
+            return end_after_attempt(holder, last);
         }
+        const bool at_once = said.kind() == verdict_kind::retry_now && before != said.kind();
         const nanoseconds backoff = at_once ? nanoseconds{} : next_backoff();
         if (started_ || hint_.count() > 0) {
             return plan_wait(holder, backoff, last);
@@ -158,6 +157,10 @@ private:
         return attempts_ >= options_->max_attempts - others_;
     }
 
+    [[nodiscard]] bool exhausted() const noexcept {
+        return out_of_attempts() || amend::is_last(latest_);
+    }
+
     // Before an attempt.
 
     /// Counts the part of the wait that has passed. True if that is all of it.
@@ -237,14 +240,18 @@ private:
     // After an attempt.
 
     void record(verdict said) noexcept {
-        const nanoseconds given = said.hint().value_or(no_hint);
-        hint_ = copy_failed_ && !said.is_success() ? longer(hint_, given) : given;
+        const nanoseconds earlier = std::exchange(hint_, said.hint().value_or(no_hint));
+        if (copy_failed_) [[unlikely]] {
+            hint_ = said.is_success() ? hint_ : longer(hint_, earlier);
+            copy_failed_ = false;
+        }
         latest_ = said;
-        copy_failed_ = false;
     }
 
     nanoseconds next_backoff() {
-        backoffs_ += backoffs_ < unlimited ? 1 : 0;
+        if (backoffs_ < unlimited) [[likely]] {
+            ++backoffs_;
+        }
         return previous_backoff_ = backoff_({backoffs_, previous_backoff_, random_});
     }
 
@@ -275,7 +282,7 @@ private:
         return {step::action::wait, delay};
     }
 
-    step end_after_attempt(tickets& holder, bool exhausted, result_view last) {
+    step end_after_attempt(tickets& holder, result_view last) {
         using enum stop_reason;
         if (!latest_.is_success() && stop_requested(*options_)) {
             // The stop may have caused the failure, so no guard counts it. But only a server hints.
@@ -285,7 +292,7 @@ private:
         case verdict_kind::success: return end(holder, succeeded, last);
         case verdict_kind::fail: return end(holder, permanent_failure, last);
         case verdict_kind::unavailable: return end(holder, unavailable, last);
-        default: return end(holder, exhausted ? attempts_exhausted : hint_too_long, last);
+        default: return end(holder, exhausted() ? attempts_exhausted : hint_too_long, last);
         }
     }
 
