@@ -12,6 +12,8 @@ namespace again { inline namespace AGAIN_ABI { namespace detail {
 /// Sleeps until the time is up or it is woken.
 class sleeper final : public waker {
 public:
+    sleeper() noexcept {} // NOLINT(modernize-use-equals-default): g++ would zero all of it, slowly
+
     void wake() noexcept override {
         const std::scoped_lock lock{mutex_};
         woken_ = true;

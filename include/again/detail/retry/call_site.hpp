@@ -54,16 +54,14 @@ struct typed_call : erased_call {
     counts_for<Classifier> counts;
 };
 
-/// A move may copy, as libc++'s does an `exception_ptr`, so what is handed over is also emptied.
-template <class T>
-using handed = std::conditional_t<std::is_trivially_destructible_v<T>, T, T&&>;
-
-/// Shared by all call sites with one type of result.
+/// Shared by all call sites with one type of result. A move may copy, so it empties what it takes.
 template <class Result, class T, class Thrown>
-AGAIN_NOINLINE Result finish(erased_call& call, handed<std::optional<returned<T>>> value,
-                             Thrown thrown) {
-    result<T> last{std::move(value), std::exchange(thrown, nullptr)};
-    value.reset(); // NOLINT(bugprone-use-after-move)
+AGAIN_NOINLINE Result finish(erased_call& call, std::optional<returned<T>>& value, Thrown thrown) {
+    result<T> last{.exception = std::exchange(thrown, nullptr)};
+    if (value) {
+        last.value.emplace(std::move(*value));
+        value.reset();
+    }
     call.storage = &last;
     call.last = last.view();
     const summary ending = loop(call);
@@ -116,7 +114,7 @@ AGAIN_INLINE Result run(Operation& operation, const Backoff& backoff, const Clas
         kept = backoff;
     using typed = typed_call<Operation, Classifier>;
     typed call{{&typed::make_attempt, borrow(kept), settings, said}, operation, classifier, counts};
-    return finish<Result, T>(call, std::move(value), std::exchange(thrown, nullptr));
+    return finish<Result>(call, value, std::exchange(thrown, nullptr));
 }
 
 }}} // namespace again::AGAIN_ABI::detail

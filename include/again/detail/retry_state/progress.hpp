@@ -128,8 +128,13 @@ public:
     }
 
     [[nodiscard]] summary ending() const noexcept {
-        return {reason_.value_or(stop_reason::cancelled), out_of_attempts(), attempts_, waited_,
-                hint()};
+        summary made{reason_.value_or(stop_reason::cancelled), out_of_attempts(), attempts_,
+                     waited_};
+        if (hint_ !=
+            no_hint) { // In place: g++ stalls on copying an optional that it has just built.
+            made.hint = hint_;
+        }
+        return made;
     }
 
 private:
@@ -298,9 +303,11 @@ private:
 
     AGAIN_NOINLINE step end(tickets& holder, stop_reason reason, result_view last) {
         reason_ = reason;
-        const time_point time = holder.timed_ || options_->observer ? now() : time_point{};
-        holder.release({again::report::fate::finished, latest_}, time);
-        tell_observer({}, time, last);
+        if (watched_) {
+            const time_point time = holder.timed_ || options_->observer ? now() : time_point{};
+            holder.release({again::report::fate::finished, latest_}, time);
+            tell_observer({}, time, last);
+        }
         return {step::action::stop};
     }
 
