@@ -11,8 +11,8 @@ namespace fleet {
 
 /// Takes the verdict on an attempt, or on a whole call.
 using answer = std::function<void(verdict)>;
-/// Makes one attempt, and answers later.
-using operation = std::function<void(const answer&)>;
+/// Makes one attempt, which may take so many seconds, and answers later.
+using operation = std::function<void(double remaining, const answer&)>;
 
 /// Lives as long as an event refers to it.
 class call final : public again::waker, public std::enable_shared_from_this<call> {
@@ -44,12 +44,15 @@ private:
         if (next.is_wait()) {
             resume_after(next.delay);
         } else if (next.is_go()) {
-            attempt_([self = shared_from_this()](verdict said) {
-                self->obey(self->state_.report(self->permit_, said));
-            });
+            const auto remaining = state_.current().remaining;
+            attempt_(remaining ? in_seconds(*remaining) : HUGE_VAL,
+                     [self = shared_from_this()](verdict said) {
+                         self->obey(self->state_.report(self->permit_, said));
+                     });
+        } else if (state_.reason() == again::stop_reason::succeeded) {
+            done_(verdict::success());
         } else {
-            done_(state_.reason() == again::stop_reason::succeeded ? verdict::success()
-                                                                   : verdict::retry());
+            done_(state_.hint() ? verdict::retry_after(*state_.hint()) : verdict::retry());
         }
     }
 

@@ -19,24 +19,28 @@ struct request {
     std::string format = "table";
 };
 
+// clang-format off
 inline const std::map<std::string, double setup::*> numeric_flags{
-    {"--processes", &setup::processes},
-    {"--workers", &setup::workers},
-    {"--jobs", &setup::jobs},
-    {"--arrivals", &setup::arrivals},
-    {"--duration", &setup::duration},
-    {"--rate", &setup::rate},
-    {"--burst", &setup::burst},
-    {"--window", &setup::window},
-    {"--hints", &setup::hints},
-    {"--round-trip", &setup::round_trip},
-    {"--work", &setup::work},
-    {"--random-429", &setup::random_429},
-    {"--random-503", &setup::random_503},
-    {"--attempts", &setup::attempts},
-    {"--time-limit", &setup::time_limit},
-    {"--base", &setup::base},
-    {"--cap", &setup::cap}};
+    {"--processes", &setup::processes}, {"--workers", &setup::workers},
+    {"--jobs", &setup::jobs}, {"--arrivals", &setup::arrivals},
+    {"--duration", &setup::duration}, {"--posts", &setup::posts},
+    {"--round-trip", &setup::round_trip}, {"--work", &setup::work},
+    {"--spread", &setup::spread}, {"--capacity", &setup::capacity},
+    {"--rate", &setup::rate}, {"--burst", &setup::burst},
+    {"--window", &setup::window}, {"--hints", &setup::hints},
+    {"--rate-from", &setup::rate_from}, {"--random-404", &setup::random_404},
+    {"--random-429", &setup::random_429}, {"--random-503", &setup::random_503},
+    {"--random-hang", &setup::random_hang}, {"--random-from", &setup::random_from},
+    {"--slow-failures", &setup::slow_failures}, {"--poisoned", &setup::poisoned},
+    {"--poisoned-run", &setup::poisoned_run}, {"--stray", &setup::stray},
+    {"--trouble", &setup::trouble}, {"--down", &setup::down},
+    {"--down-hint", &setup::down_hint}, {"--hung", &setup::hung},
+    {"--paused", &setup::paused}, {"--slowed", &setup::slowed},
+    {"--attempts", &setup::attempts}, {"--time-limit", &setup::time_limit},
+    {"--timeout", &setup::timeout}, {"--base", &setup::base},
+    {"--cap", &setup::cap}, {"--limit", &setup::limit},
+};
+// clang-format on
 
 inline std::string help() {
     std::string text = "usage: fleet --scenario NAME [--strategy A,B+C] [--seed 1] [--seeds 10]\n"

@@ -47,15 +47,15 @@ void print_means(const request& asked) {
         std::array<double, decimals.size()> sums{};
         for (int offset = 0; offset < asked.seeds; ++offset) {
             const measures seen = run(asked, asked.numbers, strategy, offset);
-            const double requests = std::max(seen.requests, 1.0);
-            const std::array values{seen.calls,
-                                    seen.wasted,
+            const double requests = std::max(static_cast<double>(seen.calls.size()), 1.0);
+            const std::array values{seen.attempts,
+                                    seen.wasted(),
                                     seen.seconds,
-                                    100 * seen.succeeded / requests,
-                                    seen.calls / requests,
+                                    100 - seen.lost(),
+                                    seen.attempts / requests,
                                     seen.peak_rate(),
-                                    quantile(seen.latencies, 0.5),
-                                    quantile(seen.latencies, 0.99)};
+                                    seen.latency(0.5),
+                                    seen.latency(0.99)};
             std::ranges::transform(sums, values, sums.begin(), std::plus{});
         }
         std::vector<std::string> cells{strategy};
@@ -95,7 +95,7 @@ void print_random(const request& asked) {
             if (&strategy == &asked.strategies.front()) {
                 first.push_back(seen);
             } else {
-                fewer.push_back(first[fewer.size()].wasted / std::max(seen.wasted, 1.0));
+                fewer.push_back(first[fewer.size()].wasted() / std::max(seen.wasted(), 1.0));
                 time.push_back(seen.seconds / first[time.size()].seconds);
             }
         }
