@@ -33,6 +33,14 @@ TEST_CASE_METHOD(fixture, "a stop refunds the guards before it, and asks none af
     CHECK(log == journal{"a go", "b stop", "a unsent"});
 }
 
+TEST_CASE_METHOD(fixture, "a stop wins over a wait that is listed before it") {
+    scripted_guard a{"a", log, {admission::wait_until(zero + 2s)}};
+    scripted_guard b{"b", log, {admission::stop()}};
+    CHECK(call({verdict::success()}, {&a, &b}).reason() == stop_reason::refused);
+    CHECK(log == journal{"a wait", "b stop", "a unsent"});
+    CHECK(clock.sleeps().empty());
+}
+
 TEST_CASE_METHOD(fixture, "a waiting caller holds one place in one queue and nothing else") {
     scripted_guard a{
         "a", log, {admission::go(), admission::wait_until(zero + 2s), admission::go()}};
@@ -93,8 +101,8 @@ TEST_CASE_METHOD(fixture, "a list holds eight distinct guards") {
             "g", log, std::vector{admission::wait_until(zero), admission::go()}));
     }
     CHECK(call({verdict::retry(), verdict::success()}, list).ok());
-    for (const scripted_guard& each : guards) {
-        CHECK(each.reports.size() == each.tickets.size() - 1);
+    for (const scripted_guard& each : guards) { // The first is asked twice with one ticket.
+        CHECK(each.reports.size() == each.tickets.size() - (&each == &guards.front() ? 1 : 0));
     }
     scripted_guard extra{"x", log};
     CHECK_THROWS_WITH(list.push_back(&extra), mentions("more than 8"));

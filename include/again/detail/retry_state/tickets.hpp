@@ -41,7 +41,8 @@ private:
         holding value;
     };
 
-    /// Asks every guard until one objects, and then refunds the others. A guard where this caller
+    /// Asks every guard, and refunds the others if one objects. A stop wins over a wait, though no
+    /// guard that blocks is asked just for that. A guard where this caller
     /// is queued is asked first. So no caller is ever in two queues, and lists in different orders
     /// cannot deadlock. `now` is brought up to date after each guard that blocks.
     AGAIN_INLINE admission acquire(const guard_list& guards, ticket fresh, time_point& now) {
@@ -58,21 +59,31 @@ private:
         } else if (guards.size() > few_.size() && slots_ == few_.data()) {
             slots_ = new slot[guard_list::capacity];
         }
+        admission objection = admission::go();
+        unsigned place = 0; // the bit of the first guard to say wait
         for (unsigned index = 0; index < guards.size(); ++index) {
-            if ((held_ >> index & 1U) != 0) {
+            guard* const next = guards.begin()[index];
+            if ((held_ >> index & 1U) != 0 || (place != 0 && next->blocks())) {
                 continue;
             }
-            const admission answer =
-                ask(*new (&slots_[index].value) holding{guards.begin()[index], fresh}, now);
-            if (answer.what != admission::action::go) {
+            const admission answer = ask(*new (&slots_[index].value) holding{next, fresh}, now);
+            if (answer.what == admission::action::stop) {
                 release({report::fate::unsent}, now);
-                held_ = answer.what == admission::action::wait ? 1U << index : 0;
                 return answer;
             }
             held_ |= 1U << index;
+            if (answer.what == admission::action::wait && place == 0) {
+                objection = answer;
+                place = 1U << index;
+            }
         }
-        granted_ = true;
-        return admission::go();
+        granted_ = place == 0;
+        if (!granted_) {
+            held_ &= ~place;
+            release({report::fate::unsent}, now);
+            held_ = place;
+        }
+        return objection;
     }
 
     AGAIN_INLINE admission ask(holding& asked, time_point& now) {
