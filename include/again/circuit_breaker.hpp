@@ -117,6 +117,15 @@ public:
         announce(next);
     }
 
+    admission foresee(time_point when, time_point now) override {
+        const std::scoped_lock lock{mutex_};
+        if (state_of(phase_) != circuit_state::open || when >= open_until_) {
+            return admission::go();
+        }
+        ++refused_;
+        return admission::stop(stop_reason::circuit_open, detail::until(open_until_, now));
+    }
+
     [[nodiscard]] metrics snapshot() const {
         const std::scoped_lock lock{mutex_};
         return {state_of(phase_), total_.attempts, total_.failures, refused_};

@@ -118,6 +118,10 @@ public:
     virtual admission admit(ticket& caller, time_point now) = 0;
     virtual void release(ticket& caller, const report& result, time_point now) noexcept = 0;
 
+    /// A stop, if the guard knows now that it will refuse anyone who asks at `when`. A call then
+    /// ends at once instead of waiting to be refused.
+    virtual admission foresee(time_point /*when*/, time_point /*now*/) { return admission::go(); }
+
     /// True if `admit` or `release` waits for I/O. The Asio driver refuses such a guard.
     [[nodiscard]] virtual bool blocks() const noexcept { return false; }
 

@@ -159,3 +159,32 @@ TEST_CASE("POSTs that are not retried still teach the guards") {
     CHECK(post(pacer, 503, {{"Retry-After", "7"}}).hint() == 7s);
     CHECK(post(pacer, 200).waited() >= 7s);
 }
+
+TEST_CASE("a call does not wait out a backoff only to be refused") {
+    breaker_bench test{{.min_attempts = 1, .open_for = 40s}};
+    const auto with_backoff = [&](nanoseconds delay) {
+        return again::try_retry(verdicts{{verdict::retry(), ok}}, again::fixed{delay}, as_said,
+                                {.guards = {&test.guard}, .clock = &test.clock});
+    };
+    CHECK(with_backoff(61s).ok());
+    const auto result = with_backoff(6s);
+    CHECK(result.reason() == stop_reason::circuit_open);
+    CHECK(result.waited() == 0s);
+    CHECK(result.hint() >= 40s);
+    CHECK(result.last() == verdict::retry());
+}
+
+TEST_CASE("a caller in a pacer's queue leaves it once a breaker opens") {
+    breaker_bench test{{.min_attempts = 1, .open_for = 1h}};
+    again::pacer pacer{{.limit = 0.01}};
+    const again::options settings{.guards = {&pacer, &test.guard}, .clock = &test.clock};
+    again::retry_state first{again::fixed{0s}, settings};
+    again::retry_state second{again::fixed{0s}, settings};
+    std::array<again::permit, 2> permits;
+    REQUIRE(first.admit(permits[0]).is_go());
+    REQUIRE(second.admit(permits[1]).is_wait());
+    first.report(permits[0], verdict::retry());
+    CHECK(second.admit(permits[1]).is_stop());
+    CHECK(second.reason() == stop_reason::circuit_open);
+    CHECK(pacer.snapshot().waiting == 0);
+}

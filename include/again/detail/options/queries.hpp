@@ -42,6 +42,14 @@ inline bool needs_time(const options& given, int attempt) noexcept {
     return needed;
 }
 
+inline admission foresee(const options& given, time_point when, time_point now) {
+    admission answer = admission::go();
+    for (guard* const each : given.guards) {
+        answer = answer.what == admission::action::stop ? answer : each->foresee(when, now);
+    }
+    return answer;
+}
+
 #ifdef __cpp_lib_jthread
 AGAIN_INLINE bool stop_requested(const options& given) noexcept {
     return given.stop != std::stop_token{} && given.stop.stop_requested(); // No call if none.

@@ -230,16 +230,21 @@ private:
         delay_ = {};
         const admission answer = ask(holder, time);
         queued_ = answer.what == admission::action::wait;
-        if (answer.what == admission::action::stop) {
-            holder.abandon();
-            hint_ = answer.hint.value_or(hint_);
-            return end(holder, answer.reason, last);
+        const admission refusal = queued_ ? foresee(*options_, time, time) : answer;
+        if (refusal.what == admission::action::stop) {
+            return end_refused(holder, refusal, last);
         }
         if (queued_) {
             const nanoseconds wait = shorter(until(answer.until, time), time_left(time));
             return begin_wait(holder.waker_ != nullptr ? wait : shorter(wait, poll_interval), time);
         }
         return begin_attempt();
+    }
+
+    step end_refused(tickets& holder, const admission& refusal, result_view last) {
+        holder.abandon();
+        hint_ = refusal.hint.value_or(hint_);
+        return end(holder, refusal.reason, last);
     }
 
     // After an attempt.
@@ -277,6 +282,10 @@ private:
             return end(holder, stop_reason::out_of_time, last);
         }
         holder.release({again::report::fate::finished, latest_, delay}, time);
+        if (const admission refusal = foresee(*options_, add(time, delay), time);
+            refusal.what == admission::action::stop) {
+            return end_refused(holder, refusal, last);
+        }
         tell_observer(delay, time, last);
         return begin_wait(delay, time);
     }
