@@ -48,7 +48,11 @@ public:
             }
         }
         refused_.fetch_add(1, relaxed);
-        return admission::stop(stop_reason::budget_exhausted);
+        // Without a hint, callers in a loop would come back faster than with no budget at all.
+        return settings_.per_second > 0
+                   ? admission::stop(stop_reason::budget_exhausted,
+                                     std::chrono::duration<double>{1 / settings_.per_second})
+                   : admission::stop(stop_reason::budget_exhausted);
     }
 
     void release(ticket& caller, const report& result, time_point /*now*/) noexcept override {

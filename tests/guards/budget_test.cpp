@@ -46,6 +46,12 @@ TEST_CASE("time earns retries for a quiet client") {
     CHECK(retries_granted(test) == 50);
 }
 
+TEST_CASE("a refusal hints at the time that one token takes to earn") {
+    const again::options endless{.max_attempts = again::unlimited};
+    CHECK(bench<again::budget>{}.call({verdict::retry()}, endless).hint() == 2s);
+    CHECK_FALSE(bench<again::budget>{{.per_second = 0}}.call({verdict::retry()}, endless).hint());
+}
+
 TEST_CASE("only an unsent retry is refunded") {
     bench<again::budget> test{{.capacity = 3}};
     again::ticket first;
