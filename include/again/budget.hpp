@@ -1,6 +1,6 @@
 // A retry budget. When a service is down, every layer that retries multiplies its load: three
-// layers of three attempts make 27 calls of one. A budget lets retries be only a share of what
-// succeeds.
+// layers of three attempts make 27 calls of one. A budget lets retries that come to nothing be only
+// a share of what succeeds.
 #pragma once
 
 #include <again/detail/prologue.hpp>
@@ -13,7 +13,7 @@
 namespace again { inline namespace AGAIN_ABI {
 
 /// Never refuses a first attempt. A retry or hedge costs one token, and is refused with
-/// `budget_exhausted` if there is none. Lock-free.
+/// `budget_exhausted` if there is none. A success gives back the tokens that led to it. Lock-free.
 class budget final : public guard {
 public:
     struct settings {
@@ -59,7 +59,7 @@ public:
         if (result.what == report::fate::unsent && caller.attempt > 1) {
             deposit(1);
         } else if (result.what == report::fate::finished && result.verdict.is_success()) {
-            deposit(settings_.ratio);
+            deposit(settings_.ratio + (caller.attempt - 1));
         }
     }
 

@@ -34,6 +34,14 @@ TEST_CASE("successes earn a share of retries, up to the capacity") {
     CHECK(test.guard.snapshot().tokens == 50);
 }
 
+TEST_CASE("retries that end in a success cost nothing") {
+    bench<again::budget> test{{.ratio = 0, .per_second = 0, .capacity = 3}};
+    for (int call = 0; call < 10; ++call) {
+        CHECK(test.call({verdict::retry(), verdict::retry(), ok}, {}).ok());
+    }
+    CHECK(retries_granted(test) == 3);
+}
+
 TEST_CASE("time earns retries for a quiet client") {
     bench<again::budget> test;
     test.clock.advance(1h);
