@@ -300,3 +300,28 @@ TEST_CASE("calls share guards on a multi-threaded io_context") {
     CHECK(pacer.snapshot().waiting == 0);
 }
 #endif
+
+TEST_CASE_METHOD(async_fixture,
+                 "a classifier can forbid or limit the resend of a timed-out attempt") {
+    operation.steps = {{{1h, verdict::success()}}};
+    const auto start_with = [&](const auto& classifier) {
+        again::async_try_retry(context.get_executor(), std::ref(operation), again::fixed{0s},
+                               classifier, {.attempt_timeout = 1ms, .guards = {&guard}},
+                               [this](const std::exception_ptr&, again::outcome<verdict> result) {
+                                   ended = std::move(result);
+                               });
+    };
+    SECTION("without_retry") {
+        start_with(again::on<asio_error>(
+            [](const asio_error&) { return verdict::retry().without_retry(); }));
+        CHECK(finish().reason() == stop_reason::permanent_failure);
+        CHECK(ended->attempts() == 1);
+    }
+    SECTION("at_most") {
+        start_with(again::at_most(1, again::on<asio_error>()));
+        CHECK(finish().reason() == stop_reason::attempts_exhausted);
+        CHECK(ended->attempts() == 2);
+    }
+    CHECK(is_timeout(ended->exception()));
+    CHECK(guard.reports.back().verdict.health() == again::server_health::slow);
+}

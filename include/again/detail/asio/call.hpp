@@ -112,22 +112,41 @@ protected:
                            : state_.admit(held(), last_.view());
     }
 
+    verdict judge_last() {
+        return last_.value ? judge_value(*last_.value, given_.classifier, counts_)
+                           : judge_exception(last_.exception, given_.classifier, counts_);
+    }
+
+    /// A classifier that calls the abort the server's trouble is obeyed. To any other it is merely
+    /// an error that it does not know.
+    verdict judge_abort() {
+        try {
+            const verdict said = judge_last();
+            return said.health() == server_health::healthy ? verdict::retry() : said;
+        } catch (...) {
+            if (!was_aborted(result<void>{.exception = std::current_exception()})) {
+                throw;
+            }
+            return verdict::retry();
+        }
+    }
+
     /// Classifies and reports the attempt whose result is in `last_`. One that is `late` has timed
     /// out if it gave way or merely failed. Any other answer stands, since the server has given it.
     step settle(tickets& holder, bool late, bool alone) {
         const bool stopped = cancelled();
         const bool gave_way = late && was_aborted(last_);
         verdict said = verdict::retry();
-        if (last_.value && !gave_way) {
-            said = judge_value(*last_.value, given_.classifier, counts_);
-        } else if (!gave_way && !stopped) {
-            said = judge_exception(last_.exception, given_.classifier, counts_);
+        if (gave_way) {
+            said = judge_abort();
+        } else if (last_.value || !stopped) {
+            said = judge_last();
         }
         if (stopped && !said.is_success() && !said.hint()) {
             holder.abandon();
             return alone ? state_.cancel(holder, last_.view()) : step{step::action::go};
         }
-        const bool merely_failed = said == verdict::retry();
+        const bool merely_failed = gave_way || said == verdict::retry();
         said = late ? amend::as_timeout(said) : said;
         if (late && merely_failed) {
             last_.value.reset();
