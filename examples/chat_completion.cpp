@@ -50,9 +50,9 @@ std::optional<std::string> text_at(const response& answer, const char* path) {
 
 // A spent quota comes as a 429 too, but no wait will mend it. Another model may have its own.
 again::verdict spent_quota(const response& answer) {
-    const bool spent =
-        answer.status == 429 && (text_at(answer, "/error/code") == "insufficient_quota" ||
-                                 text_at(answer, "/error/type") == "insufficient_quota");
+    const bool spent = answer.status == 429 && answer.verdict.is_retry() &&
+                       (text_at(answer, "/error/code") == "insufficient_quota" ||
+                        text_at(answer, "/error/type") == "insufficient_quota");
     return spent ? again::verdict::unavailable() : again::verdict::success();
 }
 
