@@ -211,6 +211,20 @@ TEST_CASE("errno is as the last attempt left it") {
     CHECK(returned == -1);
     CHECK(error == EAGAIN);
     CHECK(clock.sleeps().size() == 4);
+
+    int escaped_with = 0;
+    try {
+        (void)again::retry(
+            [] {
+                errno = EIO;
+                throw 1;
+            },
+            one_second, again::on<long>(),
+            {.observer = [](const again::event&) { errno = ENOSPC; }});
+    } catch (int) {
+        escaped_with = errno;
+    }
+    CHECK(escaped_with == EIO);
 }
 
 TEST_CASE("an observer hears each retry and the end, and can reach the failure") {

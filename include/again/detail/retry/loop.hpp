@@ -20,6 +20,12 @@ struct erased_call {
     result_view last{};
 };
 
+/// Notes `errno` as it is destroyed, so also if an exception leaves.
+struct errno_noter {
+    ~errno_noter() { noted = errno; }
+    int& noted;
+};
+
 inline void wait(sleeper& waiter, nanoseconds delay, const options& settings) {
     if (const nanoseconds real = real_wait(settings.clock, delay); real.count() > 0) {
 #ifdef __cpp_lib_jthread
@@ -29,8 +35,8 @@ inline void wait(sleeper& waiter, nanoseconds delay, const options& settings) {
     }
 }
 
-inline void obey(erased_call& call, progress& state, tickets& holder, sleeper& waiter) {
-    errno_keeper last_errno;
+inline void obey(erased_call& call, progress& state, tickets& holder, sleeper& waiter,
+                 int& last_errno) {
     const bool attempted = !call.first.is_success();
     step next = attempted ? state.begin_attempt() : state.admit(holder);
     next = attempted ? state.report(holder, call.first, call.last) : next;
@@ -39,14 +45,14 @@ inline void obey(erased_call& call, progress& state, tickets& holder, sleeper& w
             wait(waiter, next.delay, *call.settings);
             next = state.admit(holder, call.last);
         } else {
-            const verdict said = call.attempt(call, state);
-            last_errno.value = errno;
+            const verdict said = (errno_noter{last_errno}, call.attempt(call, state));
             next = state.report(holder, said, call.last);
         }
     }
 }
 
 AGAIN_NOINLINE inline summary loop(erased_call& call) {
+    errno_keeper last_errno;
     call.settings = call.settings != nullptr ? call.settings : &default_options();
     progress state{call.backoff, *call.settings};
     if (may_stop(*call.settings)) {
@@ -58,7 +64,7 @@ AGAIN_NOINLINE inline summary loop(erased_call& call) {
     // With no observer nothing catches, so a core dump shows where the exception was thrown.
     if (call.settings->observer) {
         try {
-            obey(call, state, holder, waiter);
+            obey(call, state, holder, waiter, last_errno.value);
         } catch (...) {
             state.fail(holder, std::current_exception());
             throw;
@@ -66,7 +72,7 @@ AGAIN_NOINLINE inline summary loop(erased_call& call) {
         return state.ending();
     }
 #endif
-    obey(call, state, holder, waiter);
+    obey(call, state, holder, waiter, last_errno.value);
     return state.ending();
 }
 
