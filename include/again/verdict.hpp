@@ -122,6 +122,11 @@ constexpr std::string_view to_string(verdict_kind kind) noexcept {
     return names.at(static_cast<std::size_t>(kind));
 }
 
+constexpr std::string_view to_string(server_health health) noexcept {
+    return std::array{"healthy", "failing", "slow", "throttling"}.at(
+        static_cast<std::size_t>(health));
+}
+
 enum class stop_reason : std::uint8_t {
     succeeded,
     permanent_failure,

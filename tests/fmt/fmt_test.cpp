@@ -24,6 +24,8 @@ int leak() { throw std::runtime_error{"GET /?token=secret\r\n\x1b[2J{} \u0085 ca
 TEST_CASE("verdicts, reasons and durations format as text") {
     CHECK(fmt::format("{}", verdict::retry_now()) == "retry_now");
     CHECK(fmt::format("{}", verdict::throttled(2min)) == "throttled after 120s");
+    CHECK(fmt::format("{}", verdict::retry_after(5s).without_retry()) ==
+          "fail health=failing hint=5s");
     CHECK(fmt::format("[{:>12}]", stop_reason::cancelled) == "[   cancelled]");
     const std::vector<std::pair<again::duration, std::string>> times{
         {0s, "0s"}, {40ns, "0.04us"},    {850us, "850us"}, {1ms, "1ms"}, {12'500'900ns, "12.5ms"},
@@ -42,6 +44,8 @@ TEST_CASE("the logger writes a line for each retry and for the end") {
                  {.name = "fetch"}) ==
           journal{"fetch: attempt=1 verdict=throttled delay=1.5s elapsed=0s hint=1s",
                   "fetch: attempt=2 verdict=success reason=succeeded elapsed=1.5s"});
+    CHECK(log_of(verdicts{{verdict::timed_out().without_retry()}}, as_said) ==
+          journal{"again: attempt=1 verdict=fail health=slow reason=permanent_failure elapsed=0s"});
     CHECK(log_of(verdict::success, as_said).empty());
     CHECK(log_of(verdict::fail, as_said).size() == 1);
 }

@@ -43,10 +43,19 @@ inline void append(fmt::memory_buffer& line, stop_reason reason) {
     append(line, to_string(reason));
 }
 
-inline void append(fmt::memory_buffer& line, verdict said) {
+/// The kind implies the health, except where a failure is not retried.
+inline void append_kind(fmt::memory_buffer& line, verdict said) {
     append(line, to_string(said.kind()));
+    if (!said.is_retry() && said.health() != server_health::healthy) {
+        append(line, " health=");
+        append(line, to_string(said.health()));
+    }
+}
+
+inline void append(fmt::memory_buffer& line, verdict said) {
+    append_kind(line, said);
     if (const auto hint = said.hint()) {
-        append(line, " after ");
+        append(line, said.is_retry() ? " after " : " hint=");
         append(line, *hint);
     }
 }
@@ -58,7 +67,8 @@ inline void append(fmt::memory_buffer& line, const event& happened) {
     };
     field("attempt=", fmt::format_int{happened.attempt}.c_str());
     if (happened.attempt > 0) {
-        field(" verdict=", to_string(happened.verdict.kind()));
+        append(line, " verdict=");
+        append_kind(line, happened.verdict);
     }
     if (happened.reason) {
         field(" reason=", *happened.reason);
