@@ -16,6 +16,13 @@ TEST_CASE_METHOD(async_fixture, "a quick attempt is not hedged") {
     CHECK(finish().attempts() == 2);
 }
 
+TEST_CASE_METHOD(async_fixture, "a copy that is unavailable leaves the decision to the others") {
+    operation.steps = {{{30ms, ok}, {0s, verdict::unavailable()}}};
+    start(again::hedged{std::ref(operation), 0s});
+    CHECK(finish().ok());
+    CHECK(ended->attempts() == 2);
+}
+
 TEST_CASE_METHOD(async_fixture, "the first success wins, and the rest are cancelled and awaited") {
     operation.steps = {{{1h, ok}, {1h, ok}, {0s, ok}}};
     const auto observer = [&](const again::event& seen) { CHECK(*seen.value<verdict>() == ok); };

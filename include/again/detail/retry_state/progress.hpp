@@ -87,7 +87,7 @@ public:
     }
 
     step report_hedged(tickets& holder, verdict said, result_view last = {}) {
-        if (reason_ || !said.is_retry() || stop_requested(*options_)) {
+        if (reason_ || said.is_success() || said == verdict::fail() || stop_requested(*options_)) {
             return report(holder, said, last);
         }
         record(said);
