@@ -4,6 +4,9 @@
 
 #include <again/detail/prologue.hpp>
 
+#include <again/detail/health/latency.hpp>
+#include <again/detail/health/outage.hpp>
+#include <again/detail/pacer/hold.hpp>
 #include <again/detail/pacer/prober.hpp>
 #include <again/detail/pacer/queue.hpp>
 #include <again/detail/pacer/rate.hpp>
@@ -37,164 +40,201 @@ public:
         int in_flight;
         std::size_t waiting;
         bool probing;          ///< the service seems down, so calls go one by one
-        std::uint64_t refused; ///< for a full queue, so far
+        std::uint64_t refused; ///< for a full queue or a huge cost, so far
     };
 
     pacer() : pacer{settings{}} {}
 
     explicit pacer(const settings& given)
-        : max_queue_{static_cast<std::size_t>(given.max_queue)}, rate_{given.limit},
-          window_{given.limit == detail::rate::unpaced}, prober_{given.seed} {
+        : limit_{given.limit}, max_queue_{static_cast<std::size_t>(given.max_queue)},
+          rate_{given.limit}, window_{given.limit == detail::rate::unpaced}, prober_{given.seed} {
         detail::require(given.limit > 0, "again: the pacer's limit must be positive");
         detail::require(given.max_queue >= 0, "again: the pacer's max_queue must not be negative");
     }
 
     admission admit(ticket& caller, time_point now) override {
         const std::scoped_lock lock{mutex_};
-        if (now < held_until_ && !can_wait(caller, now)) {
-            return caller.hold_until(held_until_, now);
+        if (detail::is_too_costly(caller, limit_)) {
+            ++refused_;
+            return admission::stop();
+        }
+        if (const admission held = hold_.answer(caller, now);
+            held.what == admission::action::stop) {
+            return held;
         }
         const bool queued = detail::caller_queue::holds(caller);
-        const bool next = queue_.is_next(caller);
-        const time_point ready = ready_at();
-        if (now >= ready && (next || now > detail::add(turn_due_, turn_lease))) {
-            send(caller, now);
-            return admission::go();
+        if (queue_.empty() && now >= ready_at(caller)) {
+            return send(caller, now);
+        }
+        if (!queued && queue_.size() >= max_queue_) {
+            if (rate_.per_second() == detail::rate::unpaced && is_calm(now)) {
+                return send(caller, now); // Only caution was holding it.
+            }
+            ++refused_;
+            return admission::stop(stop_reason::refused);
         }
         if (!queued) {
-            if (queue_.size() >= max_queue_) {
-                ++refused_;
-                return admission::stop(stop_reason::refused);
-            }
             queue_.join(caller);
         }
-        if (!next) {
-            return admission::wait_until(detail::add(std::max(now, ready), recheck));
+        caller.noted_at = now;
+        const bool next = queue_.next(prober_.active(), now) == &caller;
+        const time_point ready = ready_at(caller);
+        if (next && now >= ready) {
+            return send(caller, now);
         }
-        turn_due_ = ready;
-        return admission::wait_until(ready);
+        const time_point last = latency_.last_start(caller);
+        if (now >= last) {
+            return ready > now
+                       ? admission::stop(stop_reason::out_of_time, detail::until(ready, now))
+                       : admission::stop(stop_reason::out_of_time);
+        }
+        const time_point watch = detail::add(std::max(now, hold_.opens_at()), queue_.recheck());
+        caller.noted_at = std::min({next ? ready : watch, prober_.active() ? watch : last, last});
+        call_next(now);
+        return admission::wait_until(caller.noted_at);
     }
 
     void release(ticket& caller, const report& result, time_point now) noexcept override {
         const std::scoped_lock lock{mutex_};
+        const detail::sent_call call{caller, now};
         if (detail::caller_queue::holds(caller)) {
-            leave_queue(caller, now);
+            queue_.leave(caller);
+        } else if (caller.note == 0) { // It has lost its place.
             return;
+        } else if (result.what == report::fate::unsent) {
+            outage_.on_unsent(call);
+            rate_.on_unsent(call.number);
+            prober_.on_no_evidence(call, true);
+        } else if (result.what == report::fate::abandoned ||
+                   latency_.cut_short(caller, result.verdict, now)) {
+            outage_.on_no_evidence(call);
+            prober_.on_no_evidence(call, false);
+        } else if (result.verdict.health() == server_health::healthy) {
+            learn_from_answer(call, caller.cost, now);
+        } else {
+            learn_from_failure(call, result.verdict, caller.max_hint, now);
         }
-        window_.on_return();
-        if (result.what == report::fate::unsent) {
-            rate_.on_unsent(caller.note);
-        } else if (result.what == report::fate::finished) {
-            learn({caller.note, caller.cost, detail::until(now, caller.noted_at)}, result.verdict,
-                  now);
-            if (const auto hint = result.verdict.hint(); hint > nanoseconds{}) {
-                hold_everyone(detail::shorter(*hint, caller.max_hint), caller.cost, now);
-            }
-        }
-        if (!queue_.empty() && now < turn_due_ && ready_at() < turn_due_) {
-            call_next(now);
-        }
+        call_next(now);
     }
 
     [[nodiscard]] metrics snapshot() const {
         const std::scoped_lock lock{mutex_};
-        return {rate_.per_second(), window_.size(),   window_.in_flight(),
+        return {rate_.per_second(), window_.size(),   outage_.in_flight(),
                 queue_.size(),      prober_.active(), refused_};
     }
 
 private:
-    /// If the first in the queue has not taken its turn after this long, others may pass it.
-    static constexpr std::chrono::seconds turn_lease{1};
-    /// The rest are woken in turn, and look up by themselves only this often, in case of that.
-    static constexpr std::chrono::seconds recheck{30};
+    /// A longer hint that does not hold everyone is about one resource, and not about our rate.
+    static constexpr std::chrono::seconds longest_rate_hint{5};
+    /// An outage that earned a shorter rest may have been a false alarm.
+    static constexpr std::chrono::milliseconds real_outage{1500};
 
-    [[nodiscard]] time_point ready_at() const noexcept {
-        return std::max({held_until_, rate_.opens_at(), window_.opens_at(), prober_.opens_at()});
+    [[nodiscard]] time_point ready_at(const ticket& caller) const noexcept {
+        const auto waiting = static_cast<std::int64_t>(queue_.size());
+        return std::max({hold_.opens_at(), rate_.opens_at(),
+                         window_.opens_at(caller, outage_.in_flight(), waiting),
+                         prober_.opens_at(outage_, waiting)});
     }
 
-    [[nodiscard]] bool can_wait(const ticket& caller, time_point now) const noexcept {
-        return caller.hold_until(held_until_, now).what == admission::action::wait;
+    [[nodiscard]] bool is_calm(time_point now) const noexcept {
+        return now >= hold_.opens_at() && !prober_.active() && !window_.has_timeouts();
     }
 
-    [[nodiscard]] double backlog(double typical_cost) const noexcept {
-        return queue_.total_cost() + typical_cost * (window_.in_flight() + 1);
+    /// The calls that are waiting or in flight.
+    [[nodiscard]] double backlog() const noexcept {
+        return static_cast<double>(queue_.size()) + outage_.in_flight() + 1;
     }
 
     void call_next(time_point now) noexcept {
-        turn_due_ = now;
-        queue_.wake_next();
-    }
-
-    void leave_queue(ticket& caller, time_point now) noexcept {
-        const bool was_next = queue_.is_next(caller);
-        queue_.leave(caller);
-        if (was_next) {
-            call_next(now);
+        if (ticket* const next = queue_.next(prober_.active(), now)) {
+            detail::caller_queue::hurry(*next, ready_at(*next), now);
         }
     }
 
-    void send(ticket& caller, time_point now) noexcept {
+    /// The ticket's note becomes its number, noted as it is sent.
+    admission send(ticket& caller, time_point now) noexcept {
         const bool queued = detail::caller_queue::holds(caller);
         const bool by_rate =
-            queued && rate_.opens_at() == ready_at() && rate_.opens_at() != time_point::min();
+            queued && rate_.opens_at() != time_point::min() && rate_.opens_at() >= ready_at(caller);
         if (queued) {
-            leave_queue(caller, now);
+            queue_.leave(caller);
         }
-        caller.note = ++sent_;
+        if (hold_.on_send(now)) {
+            rate_.on_resume(backlog(), now);
+        }
+        window_.on_send(outage_.in_flight(), now);
+        caller.note = outage_.on_send();
         caller.noted_at = now;
-        window_.on_send(now);
-        rate_.on_send(sent_, caller.cost, by_rate, now);
-        const bool probing = prober_.active();
-        prober_.on_send(sent_, now);
-        resume_if_recovered(probing, caller.cost, now);
+        rate_.on_send(caller.note, caller.cost, by_rate, now);
+        if (prober_.active()) {
+            prober_.on_send(caller.note, now);
+            if (!prober_.active()) {
+                restart(outage_.rest(now), now);
+            }
+        }
+        call_next(now);
+        return admission::go();
     }
 
-    void resume_if_recovered(bool was_probing, double cost, time_point now) noexcept {
-        if (was_probing && !prober_.active() && outage_) {
-            rate_.search(backlog(cost), true, now);
+    /// A server that has been down is not given the whole backlog at once.
+    void restart(nanoseconds rest, time_point now) noexcept {
+        if (rate_.per_second() == detail::rate::unpaced && rest >= real_outage) {
+            rate_.search(backlog(), true, now);
         }
     }
 
-    void learn(const detail::sent_call& call, verdict said, time_point now) noexcept {
-        const bool probing = prober_.active();
-        if (said.health() == server_health::healthy) {
-            window_.on_success(call, now);
-            rate_.on_success(call, now);
-            prober_.on_answer(call);
-            resume_if_recovered(probing, call.cost, now);
-            return;
+    void learn_from_answer(const detail::sent_call& call, double cost, time_point now) noexcept {
+        if (const nanoseconds rest = outage_.rest(now - call.took); outage_.on_answer(call)) {
+            if (prober_.active()) {
+                restart(rest, now);
+            }
+            prober_.on_recovery();
+            hold_.on_recovery(now);
         }
-        if (said.health() == server_health::throttling) {
-            rate_.on_throttle(call, backlog(call.cost), probing, now);
-        }
-        if (said.health() == server_health::slow) {
-            window_.on_timeout(call, now);
-        }
-        outage_ = said.health() == server_health::failing;
-        prober_.on_failure(call, now);
+        latency_.on_answer(call.took);
+        window_.on_success(call, outage_.in_flight(), now);
+        rate_.on_success(cost, now);
     }
 
-    void hold_everyone(nanoseconds hint, double cost, time_point now) noexcept {
-        if (rate_.per_second() == detail::rate::unpaced) {
-            rate_.search(backlog(cost), false, now);
+    void learn_from_failure(const detail::sent_call& call, verdict said, nanoseconds max_hint,
+                            time_point now) noexcept {
+        const bool in_run = outage_.on_failure(call, now);
+        const bool was_stopped = prober_.active() || hold_.opens_at() > now;
+        const nanoseconds hint = said.hint().value_or(nanoseconds{});
+        const bool holds = in_run && hold_.on_failure(call, hint, max_hint, outage_, now);
+        if (said.health() == server_health::throttling && (holds || hint <= longest_rate_hint)) {
+            rate_.on_throttle(call, backlog(), prober_.active(), now);
         }
-        if (const time_point end = detail::add(now, hint); end > held_until_) {
-            held_until_ = end;
-            queue_.wake_if([&](const ticket& waiting) { return !can_wait(waiting, now); });
+        if (said.health() == server_health::slow && in_run) {
+            window_.on_timeout(call, outage_.in_flight(), now);
+        }
+        prober_.on_failure(call, outage_.likely(), now);
+        if (!was_stopped && (holds || prober_.active())) {
+            outage_.confirm();
+        }
+        if (holds) {
+            queue_.hurry_if(
+                [&](const ticket& each) {
+                    return hold_.answer(each, now).what == admission::action::stop;
+                },
+                now);
         }
     }
 
     mutable std::mutex mutex_;
+    double limit_;
     std::size_t max_queue_;
+    std::uint64_t refused_ = 0;
+    // Who goes next, and who gives up.
     detail::caller_queue queue_;
+    detail::latency latency_;
+    // How fast, and how many at once.
     detail::rate rate_;
     detail::window window_;
+    // Whether the service is down.
+    detail::outage outage_;
     detail::prober prober_;
-    time_point held_until_ = time_point::min(); // by a hint
-    time_point turn_due_;                       // when the first in the queue will next ask
-    std::uint64_t sent_ = 0;
-    std::uint64_t refused_ = 0;
-    bool outage_ = false; // the latest failure was neither a 429 nor a timeout
+    detail::hold hold_;
 };
 
 }} // namespace again::AGAIN_ABI

@@ -51,7 +51,7 @@ TEST_CASE("contention among 100 clients matches the figures of AWS's simulator")
 TEST_CASE("a herd, a batch and an outage waste few calls and lose none") {
     const auto [name, wasted, seconds] =
         GENERATE(std::tuple{"herd", 32, 14.8}, std::tuple{"batch", 325, 108.0},
-                 std::tuple{"outage", 260, 29.0}, std::tuple{"slow", 0, 37.5});
+                 std::tuple{"outage", 260, 29.0}, std::tuple{"slow", 0, 31.5});
     const means seen = simulate(name, "pacer");
     CAPTURE(name);
     CHECK(seen.wasted <= wasted);
@@ -71,7 +71,7 @@ TEST_CASE("random 429s do not collapse the rate") {
 }
 
 TEST_CASE("an overloaded server recovers") {
-    CHECK(simulate("overload", "pacer").success_percent >= 96);
+    CHECK(simulate("overload", "pacer").success_percent >= 98.5);
 }
 
 TEST_CASE("the model of AWS's adaptive mode has its retry quota") {

@@ -157,6 +157,7 @@ TEST_CASE("POSTs that are not retried still teach the guards") {
 
     again::pacer pacer;
     CHECK(post(pacer, 503, {{"Retry-After", "7"}}).hint() == 7s);
+    CHECK(post(pacer, 503, {{"Retry-After", "7"}}).hint() == 7s);
     CHECK(post(pacer, 200).waited() >= 7s);
 }
 

@@ -41,18 +41,14 @@ TEST_CASE("callers go in order, each woken for its turn") {
     std::array<caller, 4> callers;
     REQUIRE(test.goes(callers[0]));
     CHECK(test.ask(callers[1]).until == test.clock.now() + 1s);
-    CHECK(test.ask(callers[2]).until > test.clock.now() + 10s);
-    CHECK_FALSE(test.goes(callers[3]));
     test.clock.advance(1s);
     CHECK_FALSE(test.goes(callers[2]));
-    CHECK(test.goes(callers[1]));
-    CHECK((callers[2].wakes == 1 && callers[3].wakes == 0));
-
-    test.drop(callers[2]);
-    CHECK(callers[3].wakes == 1);
     CHECK_FALSE(test.goes(callers[3]));
-    test.drop(callers[1]); // Its slot is refunded.
-    CHECK(callers[3].wakes == 2);
+    CHECK(test.goes(callers[1]));
+    test.drop(callers[2]);
+    CHECK(callers[3].wakes == 0); // It will look up before its turn anyway.
+    test.drop(callers[1]);        // Its slot is refunded.
+    CHECK(callers[3].wakes == 1);
     CHECK(test.goes(callers[3]));
     CHECK(test.guard.snapshot().waiting == 0);
     CHECK(test.guard.snapshot().in_flight == 2);
@@ -68,6 +64,9 @@ TEST_CASE("a caller that has waited elsewhere keeps its turn, and a stalled one 
     CHECK(test.goes(callers[2]));
     test.clock.advance(1.5s);
     CHECK(test.goes(callers[3]));
+    CHECK(test.guard.snapshot().waiting == 0);
+    test.drop(callers[1]);
+    CHECK(test.guard.snapshot().in_flight == 3);
 }
 
 TEST_CASE("the queue is bounded, and a caller leaves it at its time limit") {
@@ -84,25 +83,61 @@ TEST_CASE("the queue is bounded, and a caller leaves it at its time limit") {
     CHECK_THROWS_WITH(again::pacer({.max_queue = -1}), mentions("max_queue"));
 }
 
+TEST_CASE("a caller leaves the queue while it still has time for two normal answers") {
+    pacer_bench test{{.limit = 0.01}};
+    caller first;
+    REQUIRE(test.goes(first));
+    test.clock.advance(2s);
+    test.finish(first, ok);
+    CHECK(test.call({ok}, {.time_limit = 30s}).waited() == 26s);
+    const auto hurried = test.call({ok}, {.time_limit = 6s});
+    CHECK(hurried.waited() == 3s);
+    CHECK(hurried.hint() == 69s);
+}
+
+TEST_CASE("a cost worth minutes of the limit is refused, unless max_hint allows for it") {
+    pacer_bench test{{.limit = 100}};
+    CHECK(test.call({ok}, {.cost = 12'001}).reason() == stop_reason::refused);
+    CHECK(test.call({ok}, {.max_hint = 3min, .cost = 12'001}).ok());
+}
+
 TEST_CASE_METHOD(pacer_bench,
-                 "a hint holds everyone for at most max_hint, and they come back paced") {
+                 "two hints hold everyone for at most max_hint, and they come back paced") {
     (void)call({verdict::throttled(1h)}, {.max_hint = 20s});
-    const auto impatient = call({ok}, {.max_hint = 10s});
+    (void)call({verdict::throttled(1h)}, {.max_hint = 20s});
+    const auto impatient = call({ok});
     CHECK(impatient.reason() == stop_reason::hint_too_long);
-    CHECK(impatient.hint() == 20s);
-    CHECK(call({ok}, {.time_limit = 15s}).reason() == stop_reason::out_of_time);
+    CHECK(impatient.hint() == 1h);
+    CHECK(call({ok}, {.time_limit = 15s, .max_hint = 2h}).reason() == stop_reason::out_of_time);
     CHECK(clock.sleeps().empty());
-    CHECK(call({ok}).waited() == 20s);
+    CHECK(call({ok}, {.max_hint = 2h}).waited() == 20s);
     CHECK(call({ok}).waited() > 0s);
 }
 
-TEST_CASE_METHOD(pacer_bench, "a hint sends away those in the queue who cannot wait for it") {
+TEST_CASE_METHOD(pacer_bench, "one resource's hints hold nobody else") {
+    repeat(1, verdict::throttled(90s));
+    repeat(1, ok);
+    repeat(3, verdict::throttled(90s));
+    repeat(5, ok);
+    CHECK(clock.sleeps().empty());
+}
+
+TEST_CASE_METHOD(pacer_bench, "after successes, a third call tests whether two hints were chance") {
+    repeat(5, ok);
+    repeat(2, verdict::throttled(90s));
+    const bool chance = GENERATE(true, false);
+    CHECK(call({chance ? ok : verdict::throttled(90s)}).waited() == 150ms);
+    CHECK(call({ok}).waited() == (chance ? 0s : 90s));
+}
+
+TEST_CASE_METHOD(pacer_bench, "a hold sends away those in the queue who cannot wait for it") {
     std::array<caller, 5> callers;
     callers[4].max_hint = 1s;
     for (caller& each : callers) {
         ask(each);
     }
     finish(callers[0], verdict::throttled(10s));
+    finish(callers[1], verdict::throttled(10s));
     CHECK((callers[3].wakes == 0 && callers[4].wakes == 1));
     CHECK(ask(callers[4]).reason == stop_reason::hint_too_long);
 }
@@ -117,17 +152,36 @@ TEST_CASE_METHOD(pacer_bench,
                  "in an outage it probes at growing gaps, and stops pacing once calm") {
     repeat(4, verdict::retry());
     CHECK_FALSE(guard.snapshot().probing);
-    repeat(8, verdict::retry());
+    repeat(1, verdict::retry());
     CHECK(guard.snapshot().probing);
-    const delays gaps = clock.sleeps();
-    REQUIRE(gaps.size() == 7);
-    CHECK((gaps[0] <= 1.25s && gaps[1] >= 1.5s && gaps[6] >= 3s && gaps[6] < 6s));
+    CHECK(call({verdict::retry()}).waited() <= 100ms);
+    repeat(60, verdict::retry());
+    const nanoseconds gap = call({verdict::retry()}).waited();
+    CHECK((gap >= 3.75s && gap <= 5s));
     repeat(1, ok);
     CHECK_FALSE(guard.snapshot().probing);
     CHECK(std::isfinite(guard.snapshot().rate));
     clock.advance(31s);
     repeat(1, ok);
     CHECK(std::isinf(guard.snapshot().rate));
+}
+
+TEST_CASE_METHOD(pacer_bench, "retries of a call that always fails are no outage") {
+    CHECK(call({verdict::retry()}, {.max_attempts = 100}).waited() == 0s);
+    CHECK_FALSE(guard.snapshot().probing);
+}
+
+TEST_CASE_METHOD(pacer_bench, "the probe is the newest first attempt") {
+    repeat(5, verdict::retry());
+    std::array<caller, 3> callers;
+    callers[2].attempt = 2;
+    for (caller& each : callers) {
+        REQUIRE_FALSE(goes(each));
+    }
+    clock.advance(400ms);
+    CHECK_FALSE(goes(callers[0]));
+    CHECK_FALSE(goes(callers[2]));
+    CHECK(goes(callers[1]));
 }
 
 TEST_CASE_METHOD(pacer_bench, "a slow success ends probing before it returns") {
@@ -141,15 +195,16 @@ TEST_CASE_METHOD(pacer_bench, "a slow success ends probing before it returns") {
 }
 
 TEST_CASE_METHOD(pacer_bench, "a timeout slows the window's growth, but not for ever") {
-    const auto one_call = [&](verdict said) {
+    const auto one_call = [&](verdict said, nanoseconds takes = 1s) {
         caller only;
         const double before = guard.snapshot().window;
         REQUIRE(goes(only));
-        clock.advance(1s);
+        clock.advance(takes);
         finish(only, said);
         return guard.snapshot().window - before;
     };
     CHECK(one_call(verdict::timed_out()) < 0);
+    one_call(ok, 100ms);
     CHECK(one_call(ok) < 1);
     one_call(verdict::timed_out());
     clock.advance(2min);

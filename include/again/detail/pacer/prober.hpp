@@ -1,11 +1,10 @@
-// When every call fails, the pacer holds its queue and sends one now and then, until one gets
-// through.
+// In an outage, the pacer holds its queue and sends one call now and then, until one gets through.
 #pragma once
 
 #include <again/backoff.hpp>
-#include <again/detail/pacer/call.hpp>
+#include <again/detail/health/outage.hpp>
 
-#include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 
@@ -15,79 +14,68 @@ class prober {
 public:
     explicit prober(std::optional<std::uint64_t> seed) noexcept : random_{seed} {}
 
-    [[nodiscard]] bool active() const noexcept { return gap_.count() > 0; }
-    [[nodiscard]] time_point opens_at() const noexcept {
-        return active() ? next_ : time_point::min();
+    [[nodiscard]] bool active() const noexcept { return active_; }
+
+    /// A few callers are no load, and may only have met a run of bad items, so they wait less.
+    [[nodiscard]] time_point opens_at(const outage& run, std::int64_t waiting) const noexcept {
+        if (!active_) {
+            return time_point::min();
+        }
+        const std::int64_t callers =
+            waiting + std::max<std::int64_t>(run.length() - run.needed(), 0) + 1;
+        return add(latest_,
+                   scale(std::clamp(run.rest(latest_), gap_per_caller, gap_per_caller * callers),
+                         jitter_));
     }
 
     /// A probe that has outlived the failures is taken as accepted, since a success may be slow.
     void on_send(std::uint64_t number, time_point now) noexcept {
-        if (!active()) {
+        if (!active_) {
             return;
         }
         if (probe_ == 0) {
             probe_ = number;
             probe_sent_ = now;
         } else if ((now - probe_sent_) / 2 > failure_took_) {
-            stop();
+            active_ = false;
         }
-        schedule(now);
+        before_ = std::exchange(latest_, now);
+        // So that processes probe apart. Never longer, so that a breaker's probe finds it ready.
+        jitter_ =
+            in_seconds(random_.between(std::chrono::milliseconds{750}, std::chrono::seconds{1}));
     }
 
-    void on_answer(const sent_call& call) noexcept {
-        if (call.number > run_start_) {
-            stop();
+    /// A probe that brings no evidence is replaced, and at once if it was never sent.
+    void on_no_evidence(const sent_call& call, bool unsent) noexcept {
+        if (active_ && call.number == probe_) {
+            probe_ = 0;
+            latest_ = unsent ? before_ : latest_;
         }
     }
 
-    /// A run is counted in the order of sending, since refusals overtake slow successes.
-    void on_failure(const sent_call& call, time_point now) noexcept {
+    void on_failure(const sent_call& call, bool is_outage, time_point now) noexcept {
         failure_took_ = longer(call.took, failure_took_ - failure_took_ / 4);
-        if (active()) {
-            if (probe_ != 0 && call.number >= probe_) {
-                probe_ = 0;
-                gap_ = shorter(2 * gap_, longest_gap);
-                schedule(now);
-            }
-            return;
+        if (is_outage && !active_) {
+            active_ = true;
+            latest_ = now;
+            probe_ = 0;
         }
-        if (run_ == 0 || call.number > run_end_ + 1) {
-            run_ = 0;
-            run_start_ = call.number;
-        }
-        run_end_ = std::max(run_end_, call.number);
-        if (++run_ >= failures_in_a_row) {
-            gap_ = first_gap;
-            schedule(now);
-        }
+        probe_ = call.number >= probe_ ? 0 : probe_;
     }
+
+    void on_recovery() noexcept { active_ = false; }
 
 private:
-    /// At 10% independent failures, chance gives such a run once in 100,000 calls.
-    static constexpr int failures_in_a_row = 5;
-    /// The gap doubles between these. The longest trades wasted probes against a late recovery.
-    static constexpr nanoseconds first_gap = std::chrono::seconds{1};
-    static constexpr nanoseconds longest_gap = std::chrono::milliseconds{4500};
-
-    void stop() noexcept {
-        gap_ = {};
-        run_ = 0;
-        probe_ = 0;
-    }
-
-    /// Within a quarter either way, so that processes probe apart.
-    void schedule(time_point now) noexcept {
-        next_ = add(now, random_.between(gap_ * 3 / 4, gap_ * 5 / 4));
-    }
+    /// About what a backoff would have kept each of them.
+    static constexpr nanoseconds gap_per_caller = std::chrono::milliseconds{100};
 
     random_source random_;
-    int run_ = 0;
-    std::uint64_t run_start_ = 0; // these three are call numbers
-    std::uint64_t run_end_ = 0;
-    std::uint64_t probe_ = 0; // zero if none is in flight
+    bool active_ = false;
+    double jitter_ = 1;
+    time_point latest_; // probe, or the alarm
+    time_point before_;
+    std::uint64_t probe_ = 0; // the oldest in flight, or zero
     time_point probe_sent_;
-    time_point next_;
-    nanoseconds gap_{};
     nanoseconds failure_took_{}; // the longest lately
 };
 

@@ -6,7 +6,7 @@
 // refusals. The constants were tuned in the fleet simulator.
 #pragma once
 
-#include <again/detail/pacer/call.hpp>
+#include <again/detail/health/call.hpp>
 #include <again/detail/pacer/noise.hpp>
 
 #include <algorithm>
@@ -36,11 +36,14 @@ public:
     /// minute to come: a refusal would have come at once.
     void on_send(std::uint64_t number, double cost, bool held_back, time_point now) noexcept {
         last_send_ = held_back ? std::max(opens_at(), now - timer_slack) : now;
-        last_cost_ = cost;
+        if (cost > 0) { // Small steps, so that no freak moves it far.
+            unit_ = last_sent_ == 0 ? cost : std::clamp(cost, unit_ * 0.9, unit_ / 0.9);
+        }
+        last_cost_ = rate_ == limit_ ? cost : std::min(cost, std::max(outsize * unit_, rate_));
         last_sent_ = number;
         if (held_back) {
             needed_at_ = now;
-            grow(cost / rate_);
+            grow(last_cost_ / rate_);
         } else if (rate_ != limit_ && now - needed_at_ > release_after) {
             rate_ = limit_;
         }
@@ -50,40 +53,50 @@ public:
         last_cost_ = number == last_sent_ ? 0 : last_cost_;
     }
 
-    void on_success(const sent_call& call, time_point now) noexcept {
-        noise_.on_success(rate_ == unpaced, calm_);
+    void on_success(double cost, time_point now) noexcept {
+        noise_.on_success(rate_ == unpaced);
         if (now >= second_end_) {
             served_before_ = now - second_end_ < second ? served_ : 0;
             served_ = 0;
             second_end_ = add(now, second);
         }
-        served_ += call.cost;
+        served_ += std::min(cost, outsize * unit_);
     }
 
-    /// Starts a search from a rate that is likely to be safe. `backlog` is the cost of all calls
-    /// that are waiting or in flight.
+    /// Starts a search from a rate that is likely to be safe. `backlog` counts the calls that are
+    /// waiting or in flight.
     void search(double backlog, bool after_outage, time_point now) noexcept {
         const double lately =
-            now < add(second_end_, second) ? std::max(served_, served_before_) : 0;
+            after_outage || now < add(second_end_, second) ? std::max(served_, served_before_) : 0;
         const double start =
-            std::max({backlog / (after_outage ? outage_drain_seconds : drain_seconds),
-                      served_share * lately, unit() * slowest_start});
+            std::max({unit_ * backlog / (after_outage ? outage_drain_seconds : drain_seconds),
+                      (after_outage ? 1 : served_share) * lately, unit_ * slowest_start});
         change_to(std::min(limit_, start), now);
-        first_growth_ = after_outage ? outage_growth : search_growth;
-        noise_.restart();
+        first_growth_ = after_outage ? fastest_growth : search_growth;
+        noise_.on_search(last_sent_, now);
+    }
+
+    /// Callers come back from a hold paced.
+    void on_resume(double backlog, time_point now) noexcept {
+        if (rate_ == unpaced) {
+            search(backlog, false, now);
+        }
+        needed_at_ = now;
     }
 
     void on_throttle(const sent_call& call, double backlog, bool probing, time_point now) noexcept {
         refusal_seconds_ = in_seconds(call.took);
+        noise_.on_refusal(call, now);
         if (rate_ != unpaced &&
             call.number <= changed_after_) { // Sent at a rate that is already gone.
             return;
         }
         if (probing) {
             rate_ = cut_by(repeat_cut);
+            changed_after_ = last_sent_;
             return;
         }
-        if (noise_.excuses_refusal()) {
+        if (noise_.excuses(backlog)) {
             return;
         }
         if (rate_ == unpaced) {
@@ -95,15 +108,16 @@ public:
         const double lower =
             cut_by(repeats ? repeat_cut
                            : std::min(steady_cut + overshoot_seconds * growth(), deepest_cut));
-        change_to(noise_.cuts_are_futile() ? std::min(limit_, 2 * lower) : lower, now);
-        first_growth_ = steady_growth;
+        const noise::remedy back = noise_.on_cut(call, rate_ / unit_, last_sent_, now);
+        change_to(std::min(std::max(unit_ * back.calls_a_second, lower), limit_), now);
+        first_growth_ = back.search ? fastest_growth : steady_growth;
     }
 
 private:
     /// A search starts at the rate that would send the backlog in this time,
     static constexpr double drain_seconds = 8;
     static constexpr double outage_drain_seconds = 16;
-    /// or at this share of what the server took in the last second,
+    /// or at this share of what the server took in the last second (before an outage, all of it),
     static constexpr double served_share = 0.5;
     /// or at this many calls a second, whichever is most.
     static constexpr double slowest_start = 0.7;
@@ -112,23 +126,27 @@ private:
 
     // Growth, as shares of the rate a second.
     static constexpr double steady_growth = 0.02; ///< about one refusal in 4 s, at any rate
-    static constexpr double search_growth = 0.5;
-    static constexpr double outage_growth = 2;  ///< a server that is back usually has room
-    static constexpr double fastest_growth = 1; ///< that calm alone leads to
+    static constexpr double search_growth = 0.4;
+    static constexpr double fastest_growth =
+        1; ///< after a long calm or an outage, when there is likely room
     /// Growth speeds up e-fold in this many calm seconds, to take up room that others have left.
-    static constexpr double calm_seconds = 4;
+    static constexpr double calm_seconds = 4.5;
     /// Growth is limited to this share while a refusal is on its way back,
-    static constexpr double growth_per_refusal_time = 0.3;
+    static constexpr double growth_per_refusal_time = 0.1;
     /// and to this share per call, since a slow sender learns little in a second.
     static constexpr double growth_per_call = 0.15;
     /// Likewise, one call counts for at most this many calm seconds.
     static constexpr double calm_seconds_per_call = 0.3;
 
     // Cuts, as shares of the rate.
-    static constexpr double steady_cut = 0.2;
+    static constexpr double steady_cut = 0.22;
     static constexpr double overshoot_seconds = 0.25; ///< of growth, taken off as well
     static constexpr double deepest_cut = 0.5;
     static constexpr double repeat_cut = 0.1; ///< refusals in a row are mostly one event
+
+    /// A learned rate charges no call more than this many usual costs, or a second if that is more.
+    /// If it really took more, the server will say so.
+    static constexpr double outsize = 8;
 
     /// A caller that wakes this late keeps its slot, so that timer latency does not lower the rate.
     static constexpr std::chrono::milliseconds timer_slack{2};
@@ -136,9 +154,8 @@ private:
     static constexpr std::chrono::seconds release_after{30};
     static constexpr std::chrono::seconds second{1};
 
-    [[nodiscard]] double unit() const noexcept { return last_cost_ > 0 ? last_cost_ : 1; }
     [[nodiscard]] double cut_by(double share) const noexcept {
-        return std::max(rate_ * (1 - share), std::min(rate_, unit() * slowest));
+        return std::max(rate_ * (1 - share), std::min(rate_, unit_ * slowest));
     }
 
     [[nodiscard]] double growth() const noexcept {
@@ -170,6 +187,7 @@ private:
     time_point needed_at_;
     time_point last_send_;
     double last_cost_ = 0;
+    double unit_ = 1;             // the usual cost
     std::uint64_t last_sent_ = 0; // these three are call numbers
     std::uint64_t changed_after_ = 0;
     std::uint64_t last_refused_ = 0;

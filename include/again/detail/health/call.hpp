@@ -1,0 +1,34 @@
+// What guards that learn know about an attempt.
+#pragma once
+
+#include <again/guard.hpp>
+
+#include <cstdint>
+
+namespace again { inline namespace AGAIN_ABI { namespace detail {
+
+struct sent_call {
+    /// From a ticket whose note is its number, noted as it was sent.
+    sent_call(const ticket& caller, time_point now) noexcept
+        : number{caller.note}, first{caller.attempt == 1}, took{until(now, caller.noted_at)} {}
+
+    std::uint64_t number; ///< in the order of sending, from 1
+    bool first;           ///< not a retry, and so fresh evidence
+    nanoseconds took;
+};
+
+constexpr double in_seconds(nanoseconds span) noexcept {
+    return std::chrono::duration<double>{span}.count();
+}
+constexpr nanoseconds from_seconds(double seconds) noexcept {
+    return saturate(std::chrono::duration<double>{seconds});
+}
+
+/// A cost that would keep everyone waiting this long is more likely a mistake than a plan. A caller
+/// that means it says so with its `max_hint`.
+inline bool is_too_costly(const ticket& caller, double per_second) noexcept {
+    return caller.cost > 1 &&
+           caller.cost > per_second * in_seconds(longer(caller.max_hint, std::chrono::minutes{2}));
+}
+
+}}} // namespace again::AGAIN_ABI::detail

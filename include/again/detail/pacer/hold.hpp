@@ -1,0 +1,76 @@
+// Whether a server's hint is meant for everyone. One alone may be about its own resource or tenant,
+// so it takes two in a row, or as many as make an outage once a hint has proved to be a stray.
+#pragma once
+
+#include <again/detail/health/outage.hpp>
+#include <again/guard.hpp>
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
+namespace again { inline namespace AGAIN_ABI { namespace detail {
+
+class hold {
+public:
+    [[nodiscard]] time_point opens_at() const noexcept {
+        return holds_ ? std::min(end_, test_at_) : time_point::min();
+    }
+
+    /// A stop, with the server's own hint, for a caller who cannot wait so long.
+    [[nodiscard]] admission answer(const ticket& caller, time_point now) const noexcept {
+        return holds_ && now < end_ && test_at_ == time_point::max() ? caller.hold_until(told_, now)
+                                                                     : admission::go();
+    }
+
+    /// True for the first call after a hold.
+    bool on_send(time_point now) noexcept {
+        test_at_ = time_point::max();
+        return holds_ && now >= end_ && !std::exchange(resumed_, true);
+    }
+
+    /// For a failure within the present run. True if it had a hint that holds everyone.
+    bool on_failure(const sent_call& call, nanoseconds hint, nanoseconds trusted, const outage& run,
+                    time_point now) noexcept {
+        if (!call.first) { // It may be a stray's, again.
+            return false;
+        }
+        if (hint.count() == 0) {
+            hints_ = 0;
+            return false;
+        }
+        end_ = std::max(end_, add(now, shorter(hint, trusted)));
+        told_ = std::max(told_, add(now, hint));
+        ++hints_;
+        resumed_ = false;
+        // Where calls have been succeeding, two may be a coincidence, so a third is sent to see.
+        test_at_ = answered_ && !holds_ && hints_ == 2 ? add(now, moment) : time_point::max();
+        holds_ = holds_ || run.weigh(hints_) >= (strays_ ? run.needed() : 2);
+        return holds_;
+    }
+
+    /// A call sent after the failed ones has been answered.
+    void on_recovery(time_point now) noexcept {
+        if (end_ != time_point::min()) {
+            const bool strays = strays_ || now < end_;
+            *this = {};
+            strays_ = strays;
+        }
+        answered_ = true;
+    }
+
+private:
+    /// Time for calls in flight to answer.
+    static constexpr std::chrono::milliseconds moment{150};
+
+    time_point end_ = time_point::min();  // a hint is trusted only up to its caller's `max_hint`
+    time_point told_ = time_point::min(); // the end that the server gave
+    time_point test_at_ = time_point::max();
+    std::int64_t hints_ = 0; // in a row
+    bool holds_ = false;
+    bool resumed_ = false;
+    bool strays_ = false;
+    bool answered_ = false;
+};
+
+}}} // namespace again::AGAIN_ABI::detail
