@@ -6,16 +6,20 @@
 #include <again/detail/prologue.hpp>
 
 #include <again/backoff.hpp>
+#include <again/detail/circuit_breaker/tally.hpp>
+#include <again/detail/health/latency.hpp>
+#include <again/detail/health/outage.hpp>
 #include <again/guard.hpp>
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <mutex>
 #include <optional>
 #include <string_view>
+#include <thread>
+#include <utility>
 #include <vector>
 
 namespace again { inline namespace AGAIN_ABI {
@@ -32,17 +36,17 @@ constexpr std::string_view to_string(circuit_state state) noexcept {
 class circuit_breaker final : public guard {
 public:
     struct settings {
-        double failure_ratio = 0.5;                 ///< opens at this share of attempts,
-        int min_attempts = 20;                      ///< if there were this many
+        double failure_ratio = 0.9; ///< short of an outage, opens at this share of calls,
+        int min_attempts = 20;      ///< if there were this many
         duration window = std::chrono::seconds{10}; ///< in this time
-        /// How long it stays open. Up to half as much again is added, so that processes probe
-        /// apart.
-        duration open_for = std::chrono::seconds{5};
-        int probes = 1; ///< in flight at once while half open; the first to finish decides
-        duration probe_lease =
-            std::chrono::seconds{10}; ///< after this, another probe is let through
-        /// Told of each new state, outside the lock, on the thread that caused it. It may throw
-        /// only a `std::exception`, which is dropped.
+        /// By default it grows with the outage, from half a second to five. Up to half as
+        /// much again is added, so that processes probe apart.
+        std::optional<duration> open_for{};
+        /// In flight at once while half open. The first to finish decides.
+        int probes = 2;
+        /// After this, a probe that has not returned is replaced.
+        duration probe_lease = std::chrono::seconds{10};
+        /// Told of each new state, in order and outside the lock. A `std::exception` is dropped.
         std::function<void(circuit_state)> observer{};
         std::optional<std::uint64_t> seed{};
     };
@@ -57,153 +61,177 @@ public:
     circuit_breaker() : circuit_breaker{settings{}} {}
 
     explicit circuit_breaker(settings given)
-        : settings_{std::move(given)}, random_{settings_.seed} {
+        : settings_{std::move(given)}, recent_{settings_.window}, random_{settings_.seed} {
         detail::require(settings_.failure_ratio > 0 && settings_.failure_ratio <= 1,
                         "again: the breaker's failure_ratio must be above 0 and at most 1");
         detail::require(settings_.min_attempts >= 1,
                         "again: the breaker's min_attempts must be at least 1");
         detail::require(settings_.window.count() > 0,
                         "again: the breaker's window must be positive");
-        detail::require(settings_.open_for.count() > 0,
+        detail::require(settings_.open_for.value_or(shortest_rest).count() > 0,
                         "again: the breaker's open_for must be positive");
         detail::require(settings_.probes >= 1, "again: the breaker's probes must be at least 1");
         detail::require(settings_.probe_lease.count() > 0,
                         "again: the breaker's probe_lease must be positive");
     }
 
+    /// The ticket's note is its number, noted as it was sent.
     admission admit(ticket& caller, time_point now) override {
-        caller.note = phase_.load(std::memory_order_relaxed);
-        if (state_of(caller.note) == circuit_state::closed) {
-            return admission::go();
-        }
         std::unique_lock lock{mutex_};
-        const bool reopens = state_of(phase_) == circuit_state::open && now >= open_until_;
-        if (reopens) {
+        if (state_ == circuit_state::open && now >= open_until_) {
             enter(circuit_state::half_open);
+            announce(lock);
         }
-        caller.note = phase_;
-        const admission answer = answer_for(caller, now);
-        lock.unlock();
-        if (reopens) {
-            announce(circuit_state::half_open);
+        if (state_ == circuit_state::open) {
+            return refuse(detail::until(open_until_, now));
         }
-        return answer;
+        const bool probes = state_ == circuit_state::half_open && !is_inside_probe(now);
+        if (probes && std::cmp_greater_equal(probes_.size(), settings_.probes)) {
+            return refuse(
+                detail::shorter(detail::until(probes_.front().lease_end, now), rest(now)));
+        }
+        caller.note = outage_.on_send();
+        caller.noted_at = now;
+        if (probes) {
+            probes_.push_back(
+                {caller.note, detail::add(now, settings_.probe_lease),
+                 caller.holds_thread ? std::this_thread::get_id() : std::thread::id{}});
+        }
+        return admission::go();
     }
 
     void release(ticket& caller, const report& result, time_point now) noexcept override {
         std::unique_lock lock{mutex_};
-        if (caller.note !=
-            phase_) { // It began under an earlier state, and says nothing of this one.
+        const detail::sent_call call{caller, now};
+        std::erase_if(probes_, [&](const probe& each) { return each.number == call.number; });
+        // One that began under an earlier state says nothing of this one.
+        if (call.number <= stale_ || result.what != report::fate::finished ||
+            latency_.cut_short(caller, result.verdict, now)) {
+            result.what == report::fate::unsent&& call.number > stale_
+                ? outage_.on_unsent(call)
+                : outage_.on_no_evidence(call);
             return;
         }
-        const bool probe = state_of(caller.note) == circuit_state::half_open;
-        if (result.what != report::fate::finished) {
-            if (const auto lease = std::find(leases_.begin(), leases_.end(), caller.noted_at);
-                lease != leases_.end()) {
-                leases_.erase(lease);
-            }
-            return;
+        const server_health health = result.verdict.health();
+        const bool failed = health == server_health::failing || health == server_health::slow;
+        recent_.count(call.first, failed, now);
+        if (failed) {
+            outage_.on_failure(call, now);
+        } else {
+            outage_.on_answer(call);
         }
-        const bool failed = result.verdict.health() == server_health::failing ||
-                            result.verdict.health() == server_health::slow;
-        if (!probe && !trips(failed, now)) {
-            return;
+        if (health == server_health::healthy) {
+            latency_.on_answer(call.took);
         }
-        const circuit_state next = failed ? circuit_state::open : circuit_state::closed;
-        open_until_ = detail::add(detail::add(now, settings_.open_for),
-                                  random_.between({}, settings_.open_for / 2));
-        enter(next);
-        lock.unlock();
-        announce(next);
+        if (failed && (state_ == circuit_state::half_open || trips(now))) {
+            open(now);
+        } else if (state_ == circuit_state::half_open) {
+            enter(circuit_state::closed);
+        }
+        announce(lock);
     }
 
     admission foresee(time_point when, time_point now) override {
         const std::scoped_lock lock{mutex_};
-        if (state_of(phase_) != circuit_state::open || when >= open_until_) {
-            return admission::go();
-        }
-        ++refused_;
-        return admission::stop(stop_reason::circuit_open, detail::until(open_until_, now));
+        return state_ == circuit_state::open && when < open_until_
+                   ? refuse(detail::until(open_until_, now))
+                   : admission::go();
     }
 
     [[nodiscard]] metrics snapshot() const {
         const std::scoped_lock lock{mutex_};
-        return {state_of(phase_), total_.attempts, total_.failures, refused_};
+        const bool rested = state_ == circuit_state::open && detail::now(nullptr) >= rested_at_;
+        return {rested ? circuit_state::half_open : state_, recent_.total().attempts,
+                recent_.total().failures, refused_};
     }
 
 private:
-    struct tally {
-        std::int64_t attempts = 0;
-        std::int64_t failures = 0;
+    struct probe {
+        std::uint64_t number;
+        time_point lease_end;
+        std::thread::id thread; ///< that it occupies, if any
     };
 
-    /// The window slides in this many steps.
-    static constexpr int slices = 10;
-    static constexpr std::uint64_t states = 3;
+    /// Retries ride out shorter trouble, so an outage of few calls must last this long to count.
+    static constexpr nanoseconds shortest_rest = std::chrono::milliseconds{500};
 
-    static constexpr circuit_state state_of(std::uint64_t phase) noexcept {
-        return static_cast<circuit_state>(phase % states);
-    }
-
-    void enter(circuit_state next) noexcept {
-        phase_ = (phase_ / states + 1) * states + static_cast<std::uint64_t>(next);
-        leases_.clear();
-        recent_ = {};
-        total_ = {};
-    }
-
-    void announce(circuit_state state) const {
-        if (settings_.observer) {
-            detail::notify(settings_.observer, state);
-        }
-    }
-
-    admission answer_for(ticket& caller, time_point now) {
-        nanoseconds come_back = detail::until(open_until_, now);
-        if (state_of(phase_) == circuit_state::closed) {
-            return admission::go();
-        }
-        if (state_of(phase_) == circuit_state::half_open) {
-            std::erase_if(leases_, [now](time_point end) { return end <= now; });
-            if (std::cmp_less(leases_.size(), settings_.probes)) {
-                caller.noted_at = leases_.emplace_back(detail::add(now, settings_.probe_lease));
-                return admission::go();
-            }
-            come_back = detail::shorter(detail::until(leases_.front(), now), settings_.open_for);
-        }
+    admission refuse(nanoseconds come_back) noexcept {
         ++refused_;
         return admission::stop(stop_reason::circuit_open, come_back);
     }
 
-    /// Counts an attempt. True if it is a failure that takes the window over the ratio.
-    bool trips(bool failed, time_point now) noexcept {
-        const nanoseconds slice = detail::longer(settings_.window / slices, nanoseconds{1});
-        for (int step = 0; now >= slice_end_ && step < slices; ++step) {
-            newest_ = (newest_ + 1) % slices;
-            const tally dropped = std::exchange(recent_[newest_], {});
-            total_ = {total_.attempts - dropped.attempts, total_.failures - dropped.failures};
-            slice_end_ = detail::add(step + 1 == slices ? now : slice_end_, slice);
+    /// A probe could never succeed if the calls that it makes were refused.
+    bool is_inside_probe(time_point now) {
+        std::erase_if(probes_, [now](const probe& each) { return each.lease_end <= now; });
+        return std::ranges::count(probes_, std::this_thread::get_id(), &probe::thread) > 0;
+    }
+
+    /// After a failure while closed.
+    bool trips(time_point now) noexcept {
+        const detail::tally& seen = recent_.total();
+        const auto over = [&](std::int64_t failed, std::int64_t all) {
+            return all >= settings_.min_attempts &&
+                   static_cast<double>(failed) >=
+                       settings_.failure_ratio * static_cast<double>(all + outage_.pending());
+        };
+        // Retries count only if nothing at all has been answered.
+        by_ratio_ = over(seen.failed_calls, seen.calls) ||
+                    (seen.failures == seen.attempts && over(seen.failures, seen.attempts));
+        return by_ratio_ || (outage_.likely() && (outage_.length() >= settings_.min_attempts ||
+                                                  outage_.rest(now) >= shortest_rest));
+    }
+
+    [[nodiscard]] nanoseconds rest(time_point now) const noexcept {
+        return settings_.open_for.value_or(by_ratio_
+                                               ? detail::outage::longest_rest
+                                               : detail::longer(outage_.rest(now), shortest_rest));
+    }
+
+    void open(time_point now) noexcept {
+        open_until_ = detail::add(detail::add(now, rest(now)), random_.between({}, rest(now) / 2));
+        // A snapshot has only the real clock, which says nothing of a fake one.
+        const bool real = std::chrono::abs(detail::now(nullptr) - now) < shortest_rest;
+        rested_at_ = real ? open_until_ : time_point::max();
+        enter(circuit_state::open);
+    }
+
+    void enter(circuit_state next) noexcept {
+        state_ = next;
+        stale_ = outage_.sent();
+        probes_.clear();
+        recent_ = detail::sliding_tally{settings_.window};
+        if (settings_.observer) {
+            detail::notify([&] { news_.push_back(next); });
         }
-        for (tally* const counts : {&recent_[newest_], &total_}) {
-            ++counts->attempts;
-            counts->failures += failed ? 1 : 0;
+    }
+
+    /// One thread at a time tells the observer, of its own news and any that comes meanwhile.
+    void announce(std::unique_lock<std::mutex>& lock) noexcept {
+        if (announcing_) {
+            return;
         }
-        return failed && total_.attempts >= settings_.min_attempts &&
-               static_cast<double>(total_.failures) >=
-                   settings_.failure_ratio * static_cast<double>(total_.attempts);
+        for (announcing_ = true; !news_.empty(); news_.erase(news_.begin())) {
+            const circuit_state next = news_.front();
+            lock.unlock();
+            detail::notify(settings_.observer, next);
+            lock.lock();
+        }
+        announcing_ = false;
     }
 
     settings settings_;
-    std::atomic<std::uint64_t> phase_{
-        0}; // the state, and how many came before it; written under the lock
-    alignas(64) mutable std::mutex
-        mutex_; // on a cache line of its own, since every admit reads the above
-    tally total_;
-    std::size_t newest_ = 0;
-    time_point slice_end_ = time_point::min();
-    std::array<tally, slices> recent_{};
+    mutable std::mutex mutex_;
+    circuit_state state_ = circuit_state::closed;
+    bool announcing_ = false;
+    bool by_ratio_ = false;   // is why it opened
+    std::uint64_t stale_ = 0; // the last attempt sent under an earlier state
+    detail::outage outage_;
+    detail::latency latency_;
+    detail::sliding_tally recent_;
     time_point open_until_;
-    std::vector<time_point> leases_;
+    time_point rested_at_;
+    std::vector<probe> probes_;
+    std::vector<circuit_state> news_;
     random_source random_;
     std::uint64_t refused_ = 0;
 };

@@ -70,6 +70,7 @@ struct ticket {
     time_point deadline = time_point::max();          ///< when the call's time runs out
     time_point since{};            ///< when this attempt first asked any guard: its queue order
     again::waker* waker = nullptr; ///< null for a caller that polls
+    bool holds_thread = false;     ///< so any call on this thread meanwhile is nested in it
 
     std::uint64_t note = 0; ///< the guard's own, kept until release
     time_point noted_at{};  ///< likewise

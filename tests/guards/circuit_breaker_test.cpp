@@ -7,6 +7,7 @@
 #include <again/testing.hpp>
 
 #include <set>
+#include <thread>
 
 using again::circuit_state;
 
@@ -23,13 +24,23 @@ struct breaker_bench : bench<again::circuit_breaker> {
     }
 };
 
+struct one_probe_bench : breaker_bench {
+    one_probe_bench() : breaker_bench{{.probes = 1}} {}
+};
+
 } // namespace
 
-TEST_CASE_METHOD(breaker_bench, "it opens at the ratio, given enough attempts") {
+TEST_CASE_METHOD(breaker_bench, "it opens at the ratio or in an outage, given enough attempts") {
     SECTION("the minimum") { repeat(19, verdict::timed_out()); }
     SECTION("the ratio") {
-        repeat(30, ok);
-        repeat(29, verdict::retry());
+        for (int round = 0; round < 4; ++round) {
+            repeat(1, ok);
+            repeat(round < 3 ? 8 : 11, verdict::retry());
+        }
+    }
+    SECTION("an outage") {
+        repeat(1000, ok);
+        repeat(19, verdict::retry());
     }
     CHECK(state() == circuit_state::closed);
     repeat(1, verdict::retry());
@@ -53,8 +64,10 @@ TEST_CASE_METHOD(breaker_bench, "answers such as 404 and 429 do not trip it") {
 
 TEST_CASE_METHOD(breaker_bench, "old attempts leave the window") {
     repeat(10, verdict::retry());
+    repeat(1, ok);
     clock.advance(9s);
     repeat(5, verdict::retry());
+    repeat(1, ok);
     CHECK(guard.snapshot().failures == 15);
     clock.advance(1s);
     repeat(5, verdict::retry());
@@ -91,7 +104,7 @@ TEST_CASE("probes are limited, and a failed one reopens it") {
     CHECK(states == journal{"open", "half_open", "open", "half_open", "closed"});
 }
 
-TEST_CASE_METHOD(breaker_bench, "a probe that is abandoned, unsent or hung is replaced") {
+TEST_CASE_METHOD(one_probe_bench, "a probe that is abandoned, unsent or hung is replaced") {
     open_and_wait();
     again::ticket probe;
     again::ticket next;
@@ -188,4 +201,112 @@ TEST_CASE("a caller in a pacer's queue leaves it once a breaker opens") {
     CHECK(second.admit(permits[1]).is_stop());
     CHECK(second.reason() == stop_reason::circuit_open);
     CHECK(pacer.snapshot().waiting == 0);
+}
+
+TEST_CASE("after a sudden outage it rests briefly at first, unless told how long") {
+    const auto open_for =
+        GENERATE(std::optional<again::duration>{}, std::optional<again::duration>{30s});
+    breaker_bench test{{.open_for = open_for}};
+    test.repeat(1000, ok);
+    test.repeat(20, verdict::retry());
+    delays rests;
+    while (rests.size() < 8) {
+        rests.push_back(*test.call({ok}).hint());
+        test.clock.advance(rests.back());
+        test.repeat(1, verdict::retry());
+    }
+    CHECK((open_for ? rests.front() >= 30s : rests.front() <= 750ms));
+    CHECK(rests.back() >= 5s);
+}
+
+TEST_CASE_METHOD(breaker_bench, "retries count only while nothing is answered") {
+    const bool others_succeed = GENERATE(true, false);
+    repeat(others_succeed ? 1 : 0, ok);
+    (void)call({verdict::retry()}, {.max_attempts = 30});
+    CHECK(state() == (others_succeed ? circuit_state::closed : circuit_state::open));
+}
+
+TEST_CASE_METHOD(breaker_bench, "quick failures that overtake slow successes do not open it") {
+    std::array<again::ticket, 200> wave{};
+    for (again::ticket& each : wave) {
+        REQUIRE(goes(each));
+    }
+    clock.advance(1s);
+    for (std::size_t index = 0; index < wave.size(); index += 3) {
+        finish(wave[index], verdict::retry());
+    }
+    CHECK(state() == circuit_state::closed);
+}
+
+TEST_CASE_METHOD(one_probe_bench, "calls nested in a probe, to any depth, let it close") {
+    open_and_wait();
+    const std::function<verdict(int)> nested = [&](int depth) {
+        return again::retry([&] { return depth == 0 ? ok : nested(depth - 1); }, again::fixed{0s},
+                            as_said, {.guards = {&guard}, .clock = &clock});
+    };
+    const auto outer = [&] {
+        stop_reason elsewhere{};
+        std::thread{[&] { elsewhere = call({ok}).reason(); }}.join();
+        CHECK(elsewhere == stop_reason::circuit_open);
+        return nested(3);
+    };
+    CHECK(again::try_retry(outer, again::fixed{0s}, as_said, {.guards = {&guard}, .clock = &clock})
+              .ok());
+    CHECK(state() == circuit_state::closed);
+}
+
+TEST_CASE_METHOD(breaker_bench, "a caller's impatience is no evidence, but a hung server is") {
+    const auto taking = [&](nanoseconds time, nanoseconds limit) {
+        const auto operation = [&] {
+            clock.advance(std::min(time, limit));
+            return time < limit ? ok : verdict::timed_out();
+        };
+        (void)again::try_retry(operation, again::fixed{0s}, as_said,
+                               {.time_limit = limit, .guards = {&guard}, .clock = &clock});
+    };
+    if (GENERATE(true, false)) {
+        taking(150ms, 1s);
+    }
+    for (int count = 0; count < 25; ++count) {
+        taking(150ms, 20ms);
+    }
+    CHECK(guard.snapshot().failures == 0);
+    for (int count = 0; count < 25; ++count) {
+        taking(1h, 200ms);
+    }
+    CHECK(state() == circuit_state::open);
+}
+
+TEST_CASE_METHOD(breaker_bench, "beside a pacer, one caller still fails fast") {
+    again::pacer pacer;
+    int attempts = 0;
+    while (state() == circuit_state::closed && attempts < 100) {
+        attempts += again::try_retry(verdict::retry, again::full_jitter{100ms, 10s}, as_said,
+                                     {.guards = {&pacer, &guard}, .clock = &clock})
+                        .attempts();
+    }
+    CHECK(attempts <= 25);
+}
+
+TEST_CASE("with no traffic, a snapshot shows that it would take a probe") {
+    again::circuit_breaker breaker{{.min_attempts = 1, .open_for = 1ms}};
+    (void)again::try_retry(verdict::retry, again::fixed{0s}, as_said,
+                           {.max_attempts = 1, .guards = {&breaker}});
+    std::this_thread::sleep_for(5ms);
+    CHECK(breaker.snapshot().state == circuit_state::half_open);
+}
+
+TEST_CASE("the observer hears states in order, though other calls change them meanwhile") {
+    journal states;
+    std::optional<breaker_bench> test;
+    const auto observer = [&](circuit_state state) {
+        if (state == circuit_state::open) {
+            test->clock.advance(1min);
+            std::thread{[&] { test->repeat(1, ok); }}.join();
+        }
+        states.emplace_back(to_string(state));
+    };
+    test.emplace(again::circuit_breaker::settings{.min_attempts = 1, .observer = observer});
+    test->repeat(1, verdict::retry());
+    CHECK(states == journal{"open", "half_open", "closed"});
 }

@@ -59,7 +59,7 @@ AGAIN_NOINLINE inline summary loop(erased_call& call) {
         state.reset(); // A wait may be cut short, so it must be timed.
     }
     sleeper waiter;
-    tickets holder{&waiter};
+    tickets holder{&waiter, true};
 #ifdef __cpp_exceptions
     // With no observer nothing catches, so a core dump shows where the exception was thrown.
     if (call.settings->observer) {

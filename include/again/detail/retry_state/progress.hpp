@@ -190,7 +190,8 @@ private:
                            .attempt_timeout = options_->attempt_timeout,
                            .deadline = end_,
                            .since = time,
-                           .waker = holder.waker_};
+                           .waker = holder.waker_,
+                           .holds_thread = holder.holds_thread_};
         holder.clock_ = options_->clock;
         const admission answer = holder.acquire(options_->guards, fresh, time);
         admitted_ = time;

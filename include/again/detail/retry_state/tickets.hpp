@@ -13,7 +13,8 @@ class progress;
 
 class tickets : pinned {
 public:
-    explicit tickets(waker* wakes) noexcept : waker_{wakes} {}
+    explicit tickets(waker* wakes, bool holds_thread = false) noexcept
+        : waker_{wakes}, holds_thread_{holds_thread} {}
     ~tickets() {
         abandon();
         if (slots_ != few_.data()) {
@@ -111,6 +112,7 @@ private:
     const clock_source* clock_ = nullptr;
     int attempt_ = 0;   // the highest number that any guard gave it
     unsigned held_ = 0; // a bit for each slot, and a slot for each guard
+    bool holds_thread_;
     bool granted_ = false;
     bool timed_ = false;        // the attempt reads the clock
     std::array<slot, 3> few_;   // enough for most calls, and small enough for 100,000 waiting ones
