@@ -42,6 +42,18 @@ inline const std::map<std::string, double setup::*> numeric_flags{
 };
 // clang-format on
 
+/// The flags that make this set-up of the scenario "plain".
+inline std::string as_flags(const setup& numbers) {
+    std::ostringstream text;
+    text.precision(3);
+    for (const auto& [flag, field] : numeric_flags) {
+        if (numbers.*field != setup{}.*field) {
+            text << ' ' << flag << ' ' << numbers.*field;
+        }
+    }
+    return text.str();
+}
+
 inline std::string help() {
     std::string text = "usage: fleet --scenario NAME [--strategy A,B+C] [--seed 1] [--seeds 10]\n"
                        "             [--format table|csv|load] [--SIZE NUMBER]...\n\nscenarios:";
@@ -96,7 +108,8 @@ inline request parse(const std::vector<std::string>& words) {
             asked.seeds = static_cast<int>(number(flag, value, 1));
         } else if (flag == "--format" && (value == "table" || value == "csv" || value == "load")) {
             asked.format = value;
-        } else if (numeric_flags.contains(flag) && found->name != "random") {
+        } else if (numeric_flags.contains(flag) && found->name != "random" &&
+                   found->name != "harm") {
             asked.numbers.*numeric_flags.at(flag) =
                 number(flag, value, flag == "--processes" || flag == "--burst" ? 1 : 0);
         } else {

@@ -2,7 +2,7 @@
 // Build: c++ -std=c++20 -O2 -Iinclude examples/fleet/main.cpp -o fleet
 // Run `fleet --help` for the flags.
 #include "flags.hpp"
-#include "scenarios.hpp"
+#include "harm.hpp"
 
 #include <cstdio>
 #include <iostream>
@@ -108,6 +108,36 @@ void print_random(const request& asked) {
     }
 }
 
+/// Each seed draws a situation of its own. Prints the worst, with the flags that repeat them.
+void print_harm(const request& asked) {
+    std::vector<std::pair<harm, std::uint64_t>> found;
+    for (int offset = 0; offset < asked.seeds; ++offset) {
+        const std::uint64_t seed = asked.seed + static_cast<std::uint64_t>(offset);
+        found.emplace_back(harm{random_situation(seed), seed}, seed);
+    }
+    for (const auto measure : {&harm::more_lost, &harm::slowdown}) {
+        std::ranges::sort(found, std::greater{},
+                          [&](const auto& each) { return (each.first.*measure)(); });
+        for (const auto& [seen, seed] : found | std::views::take(10)) {
+            const situation drawn = random_situation(seed);
+            std::cout << "lost " << fixed(seen.lost[0], 1) << "% -> " << fixed(seen.lost[1], 1)
+                      << "%, " << fixed(seen.seconds[0], 1) << " s -> " << fixed(seen.seconds[1], 1)
+                      << " s: --seed " << seed << " --strategy " << drawn.guards
+                      << as_flags(drawn.numbers) << '\n';
+        }
+        std::cout << '\n';
+    }
+    const auto count = [&](const auto& counted) {
+        return std::ranges::count_if(found | std::views::keys, counted);
+    };
+    std::cout << "Of " << found.size() << ": "
+              << count([](const harm& each) { return each.more_lost() > 10; })
+              << " lose 10 points more, "
+              << count([](const harm& each) { return each.slowdown() > 3; })
+              << " are 3 times slower, " << count([](const harm& each) { return each.saved > 10; })
+              << " lose 10 points fewer\n";
+}
+
 }} // namespace fleet
 
 int main(int argc, char** argv) try {
@@ -118,6 +148,8 @@ int main(int argc, char** argv) try {
     const fleet::request asked = fleet::parse({argv + 1, argv + argc});
     if (asked.what.name == "random") {
         fleet::print_random(asked);
+    } else if (asked.what.name == "harm") {
+        fleet::print_harm(asked);
     } else if (asked.format == "load") {
         fleet::print_load(asked);
     } else {

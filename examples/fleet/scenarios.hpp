@@ -95,6 +95,8 @@ inline constexpr std::array scenarios{
     scenario{"layers", layers, {.processes = 3, .arrivals = 200, .duration = 60, .random_503 = 1, .attempts = 3},
              "full,aws-quota,budget"},
     scenario{"noise", plain, {.arrivals = 200, .duration = 100, .random_503 = 0.1, .attempts = 3, .time_limit = 10}, guards},
+    scenario{"plain", plain, {}, guards},
+    scenario{"harm", plain, {}, ""},
     scenario{"random", plain, {}, "aws-adaptive,pacer"},
 };
 // clang-format on
