@@ -128,7 +128,7 @@ TEST_CASE_METHOD(with_redis,
     again::ticket first;
     minutes_for(limit, first);
     const auto [took, longest_wait] =
-        GENERATE(std::pair{0min, 18}, std::pair{3min, 14}, std::pair{60min, 10});
+        GENERATE(std::pair{0min, 20}, std::pair{3min, 14}, std::pair{60min, 10});
     limit.release(first, {fate::finished, ok}, zero + took);
     int booked = 0;
     for (int count = 0; count < 30; ++count) {

@@ -4,12 +4,14 @@
 
 #include <again/detail/prologue.hpp>
 
+#include <again/detail/health/call.hpp>
+#include <again/detail/health/latency.hpp>
+#include <again/detail/redis/process.hpp>
 #include <again/detail/redis/rate_script.hpp>
 #include <again/guard.hpp>
 
-#include <algorithm>
-#include <atomic>
 #include <cstdint>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -41,10 +43,9 @@ public:
         if (caller.note != 0 && now < caller.noted_at) {
             return admission::wait_until(caller.noted_at);
         }
-        if (caller.cost > 1 &&
-            slot_length(caller) > detail::longer(caller.max_hint, longest_slot)) {
+        if (detail::is_too_costly(caller, rate_)) {
             record_.report(
-                "a call's cost would hold the others for over 10 minutes and over its max_hint");
+                "a call's cost would hold the others for over 2 minutes and over its max_hint");
             return admission::stop();
         }
         const auto answer = record_.run(caller.since < now && caller.note == 0 ? "rejoin" : "join",
@@ -75,9 +76,8 @@ public:
         } else if (const auto hint = result.verdict.hint(); hint > nanoseconds{}) {
             record_.run("hold", detail::stored_micros(detail::shorter(*hint, caller.max_hint)), 0);
         } else if (result.verdict.is_success() || result.verdict.health() == server_health::slow) {
-            const nanoseconds before = slowest_.load();
-            slowest_ = detail::longer(detail::until(now, caller.noted_at),
-                                      before - before / attempts_remembered);
+            const std::scoped_lock lock{mutex_};
+            latency_.on_answer(detail::until(now, caller.noted_at)); // A timeout is a lower bound.
         }
     }
 
@@ -86,26 +86,23 @@ public:
 private:
     enum code : std::uint8_t { booked, held_too_long, too_late };
     static constexpr std::uint64_t sent = std::uint64_t{1} << 63;
-    /// A cost beyond this is more likely a mistake than a plan, and everyone would wait for it.
-    static constexpr std::chrono::minutes longest_slot{10};
-    static constexpr int attempts_remembered = 32;
 
     [[nodiscard]] nanoseconds slot_length(const ticket& caller) const noexcept {
         return duration{std::chrono::duration<double>{caller.cost / rate_}};
     }
 
-    /// How long a caller can wait and still have time to work: twice the slowest recent attempt,
-    /// kept between a tenth and a half of the time that it has.
-    [[nodiscard]] nanoseconds patience(const ticket& caller, time_point now) const noexcept {
-        const nanoseconds left = detail::until(caller.deadline, now);
-        const nanoseconds slowest = slowest_.load();
-        return left - std::clamp(detail::add(slowest, slowest), left / 10, left / 2);
+    [[nodiscard]] nanoseconds patience(const ticket& caller, time_point now) const {
+        const std::scoped_lock lock{mutex_};
+        // A slot that is free now is always taken.
+        return detail::longer(detail::until(latency_.last_start(caller), now),
+                              std::chrono::microseconds{1});
     }
 
     detail::record record_;
     double rate_;
     redis::on_failure on_failure_;
-    std::atomic<nanoseconds> slowest_{nanoseconds{}};
+    std::mutex& mutex_ = detail::fork_safe_mutex();
+    detail::latency latency_;
 };
 
 }}} // namespace again::AGAIN_ABI::redis
