@@ -21,6 +21,15 @@ TEST_CASE_METHOD(with_redis, "version 1 ledger records") {
     }
 }
 
+TEST_CASE_METHOD(with_redis, "version 2 ledger records") {
+    redis::ledger ledger{link, "job"};
+    server.text({"SET", "again:ledger:job", "2 held 1 1700000000000001 0 8000000000000000"});
+    CHECK(call(ledger, {ok}).reason() == stop_reason::hint_too_long);
+    server.text({"SET", "again:ledger:job", "2 held 3 1700000000000001 0 1700000000250000"});
+    CHECK(call(ledger, {verdict::retry()}).attempts() == 2);
+    CHECK(record().starts_with("1 open 5 "));
+}
+
 TEST_CASE_METHOD(with_redis, "version 1 rate limit records") {
     redis::rate_limit limit{link, "api", {.rate = 1, .on_failure = redis::on_failure::refuse}};
     for (const auto& [stored, reason] :

@@ -62,11 +62,13 @@ TEST_CASE_METHOD(with_redis, "a restart waits for the next allowed attempt") {
         CHECK(call(ledger, {ok}, {.max_hint = 1ms}).ok());
         CHECK(real_now() - start >= 79ms);
     }
-    SECTION("after a hint that ended the call, up to max_hint") {
-        CHECK(call(ledger, {verdict::throttled(5h)}).reason() == stop_reason::hint_too_long);
-        const auto result = call(ledger, {ok}, {.time_limit = 1min});
-        CHECK(result.reason() == stop_reason::out_of_time);
-        CHECK((result.hint() > 110s && result.hint() <= 120s));
+    SECTION("after a hint that ended the call, which those who are refused learn, up to a day") {
+        const auto hint = GENERATE(5h, 5000h);
+        CHECK(call(ledger, {verdict::throttled(hint)}).reason() == stop_reason::hint_too_long);
+        const auto result = call(ledger, {ok});
+        CHECK((result.reason() == stop_reason::hint_too_long && result.attempts() == 0));
+        CHECK((result.hint() > std::min(hint, 24h) - 1min && result.hint() <= std::min(hint, 24h)));
+        CHECK(record().starts_with("2 held 1 "));
     }
 }
 

@@ -84,9 +84,9 @@ public:
             park(std::move(held)); // The caller gave up while in doubt.
             return;
         }
-        const nanoseconds hint =
-            detail::shorter(result.verdict.hint().value_or(nanoseconds{}), caller.max_hint);
-        const std::string_view action = action_for(result);
+        const nanoseconds hint = detail::shorter(result.verdict.hint().value_or(nanoseconds{}),
+                                                 detail::longer(caller.max_hint, longest_hint));
+        const std::string_view action = action_for(result, hint > caller.max_hint);
         if (held->settle(action, result.next_delay.value_or(hint)) || !held->granted()) {
             return;
         }
@@ -100,6 +100,9 @@ public:
 private:
     using code = detail::ledger_code;
     using lease_pointer = detail::lease::pointer;
+
+    /// A longer one is more likely a server's mistake, and would lock the job.
+    static constexpr std::chrono::hours longest_hint{24};
 
     static lease_pointer take_lease(ticket& caller) noexcept {
         const auto address = static_cast<std::uintptr_t>(std::exchange(caller.note, 0));
@@ -119,6 +122,7 @@ private:
         case code::done: return admission::stop(stop_reason::already_done);
         case code::failed: return admission::stop(stop_reason::permanent_failure);
         case code::exhausted: return admission::stop(stop_reason::attempts_exhausted);
+        case code::held: return caller.hold_until(end, now);
         case code::leased:
             caller.noted_at = std::max(caller.noted_at, end);
             return admission::wait_until(std::min(
@@ -129,15 +133,17 @@ private:
         }
     }
 
-    static std::string_view action_for(const report& result) noexcept {
+    static std::string_view action_for(const report& result, bool hint_too_long) noexcept {
         if (result.what == report::fate::unsent) {
             return "refund";
         }
         if (result.what == report::fate::finished && result.verdict.is_success()) {
             return "done";
         }
-        return result.what == report::fate::finished && result.verdict == verdict::fail() ? "failed"
-                                                                                          : "retry";
+        if (result.what == report::fate::finished && result.verdict == verdict::fail()) {
+            return "failed";
+        }
+        return hint_too_long ? "hold" : "retry";
     }
 
     /// Leaves a lease to settle itself, so that the call can go on or end on time.
