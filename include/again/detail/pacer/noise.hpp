@@ -17,12 +17,15 @@ class noise {
 public:
     /// Where cuts have proved futile, what to go back to.
     struct remedy {
-        double calls_a_second = 0;
-        bool search = false; ///< no limit has shown itself
+        double calls_a_second = 0; ///< zero for the usual cut
+        bool search = false;       ///< no limit has shown itself
     };
 
+    /// Known noise earns its credit as calls are sent, since refusals overtake slow successes.
+    void on_send() noexcept { earn(tolerated_ / (1 + tolerated_)); }
+
     void on_success(bool unpaced) noexcept {
-        credit_ = std::min(credit_ + std::max(tolerated_, unpaced ? sparse : 0), most_credit());
+        earn(unpaced ? std::max(sparse - tolerated_, 0.0) : 0);
         if (tolerated_ * ++clean_run_ > disproof) {
             tolerated_ = disproof / clean_run_;
         }
@@ -67,9 +70,14 @@ public:
     [[nodiscard]] remedy on_cut(const sent_call& call, double calls_a_second, std::uint64_t sent,
                                 time_point now) noexcept {
         remedy found;
+        if (const double from = std::exchange(trial_from_, 0); calls_a_second < trial_gain * from) {
+            tolerated_ = 0;
+            trial_spacing_ *= 4;
+            return {from};
+        }
         if (++restless_.cuts >= restless_cuts) {
             const double odds = std::exchange(restless_, {}).up_to(call.number, now).odds();
-            if (odds < sparse && calls_a_second > slowest_restless) {
+            if (odds < sparse && calls_a_second >= crawl) {
                 found = {margin * calls_a_second};
                 tolerate(std::min(margin * odds, sparse));
             }
@@ -86,6 +94,12 @@ public:
                                         .odds();
                 found = {fast.accepted() * (1 + odds), fast.unpaced};
                 tolerate(margin * odds);
+            } else if (calls_a_second < crawl && slow.odds() < outage_odds &&
+                       ++crawls_ >= trial_spacing_) {
+                crawls_ = 0;
+                trial_from_ = calls_a_second;
+                found = {margin * calls_a_second, true};
+                tolerate(margin * slow.odds());
             }
         }
         return found;
@@ -108,13 +122,18 @@ private:
     /// So many cuts take the rate to about a quarter.
     static constexpr int cuts_compared = 6;
     /// Under a real limit, even a shared one, so many cuts rarely pass with no calm run of calls.
-    /// Below two calls a second they do, since each call is then a large step.
     static constexpr int restless_cuts = 16;
     static constexpr double calm_calls = 85;
-    static constexpr double slowest_restless = 2;
+    /// In calls a second. Below this, slowing down shows nothing, so it tries speeding up instead.
+    /// If that is cut short of `trial_gain` times the rate, the limit is real, and trials grow
+    /// rarer.
+    static constexpr double crawl = 2;
+    static constexpr double trial_gain = 12;
 
     /// Denser noise has longer clusters.
     [[nodiscard]] double most_credit() const noexcept { return cluster * (1 + 3 * tolerated_); }
+
+    void earn(double refusals) noexcept { credit_ = std::min(credit_ + refusals, most_credit()); }
 
     void tolerate(double refusals_per_success) noexcept {
         tolerated_ = refusals_per_success;
@@ -131,7 +150,10 @@ private:
     double credit_ = 1;
     double first_credit_ = cluster;
     double clean_run_ = 0;
-    double usual_ = 0; // share of refusals
+    double usual_ = 0;         // share of refusals
+    double trial_from_ = 0;    // the rate, during a trial
+    double trial_spacing_ = 1; // in stretches at a crawl
+    double crawls_ = 0;
     stretch present_;
     stretch last_;
     stretch best_;

@@ -41,6 +41,7 @@ public:
         }
         last_cost_ = rate_ == limit_ ? cost : std::min(cost, std::max(outsize * unit_, rate_));
         last_sent_ = number;
+        noise_.on_send();
         if (held_back) {
             needed_at_ = now;
             grow(last_cost_ / rate_);
@@ -109,7 +110,8 @@ public:
             cut_by(repeats ? repeat_cut
                            : std::min(steady_cut + overshoot_seconds * growth(), deepest_cut));
         const noise::remedy back = noise_.on_cut(call, rate_ / unit_, last_sent_, now);
-        change_to(std::min(std::max(unit_ * back.calls_a_second, lower), limit_), now);
+        change_to(back.calls_a_second > 0 ? std::min(unit_ * back.calls_a_second, limit_) : lower,
+                  now);
         first_growth_ = back.search ? fastest_growth : steady_growth;
     }
 

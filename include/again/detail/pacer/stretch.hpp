@@ -43,13 +43,15 @@ struct stretch {
     double seconds = 1;
 };
 
+/// Denser refusals are an outage, not noise.
+inline constexpr double outage_odds = 4;
+
 /// A server at its limit accepts as many calls however fast they come. So if slowing down has cost
 /// half of what was accepted, and about the same share is refused, the load is not the cause.
 inline bool slowing_was_futile(const stretch& fast, const stretch& slow) noexcept {
     constexpr double most_kept = 0.5;
     constexpr double fewest_accepted = 6;
     constexpr double sampling_error = 3; // as a factor, in the odds of so few refusals
-    constexpr double outage_odds = 4;
     return fast.calls - fast.refused >= fewest_accepted &&
            slow.accepted() < most_kept * fast.accepted() &&
            slow.odds() < std::min(sampling_error * fast.odds(), outage_odds) &&
