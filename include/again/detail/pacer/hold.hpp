@@ -7,11 +7,10 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <utility>
 
 namespace again { inline namespace AGAIN_ABI { namespace detail {
 
-class hold {
+class hint_hold {
 public:
     [[nodiscard]] time_point opens_at() const noexcept {
         return holds_ ? std::min(end_, test_at_) : time_point::min();
@@ -26,7 +25,12 @@ public:
     /// True for the first call after a hold.
     bool on_send(time_point now) noexcept {
         test_at_ = time_point::max();
-        return holds_ && now >= end_ && !std::exchange(resumed_, true);
+        const bool resumes = holds_ && now >= end_;
+        if (resumes) {
+            holds_ = false;
+            hints_ = 0;
+        }
+        return resumes;
     }
 
     /// For a failure within the present run. True if it had a hint that holds everyone.
@@ -39,10 +43,13 @@ public:
             hints_ = 0;
             return false;
         }
-        end_ = std::max(end_, add(now, shorter(hint, trusted)));
-        told_ = std::max(told_, add(now, hint));
+        // The longer hint wins, unless it may be a stray.
+        if (const time_point told = add(now, hint);
+            now >= end_ || (strays_ ? told < told_ : told > told_)) {
+            told_ = told;
+            end_ = add(now, shorter(hint, trusted));
+        }
         ++hints_;
-        resumed_ = false;
         // Where calls have been succeeding, two may be a coincidence, so a third is sent to see.
         test_at_ = answered_ && !holds_ && hints_ == 2 ? add(now, moment) : time_point::max();
         holds_ = holds_ || run.weigh(hints_) >= (strays_ ? run.needed() : 2);
@@ -68,7 +75,6 @@ private:
     time_point test_at_ = time_point::max();
     std::int64_t hints_ = 0; // in a row
     bool holds_ = false;
-    bool resumed_ = false;
     bool strays_ = false;
     bool answered_ = false;
 };
