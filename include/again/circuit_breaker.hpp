@@ -104,28 +104,31 @@ public:
         std::unique_lock lock{mutex_};
         const detail::sent_call call{caller, now};
         std::erase_if(probes_, [&](const probe& each) { return each.number == call.number; });
-        // One that began under an earlier state says nothing of this one.
-        if (call.number <= stale_ || result.what != report::fate::finished ||
-            latency_.cut_short(caller, result.verdict, now)) {
-            result.what == report::fate::unsent&& call.number > stale_
-                ? outage_.on_unsent(call)
-                : outage_.on_no_evidence(call);
+        if (result.what == report::fate::unsent && call.number > stale_) {
+            outage_.on_unsent(call);
             return;
         }
         const server_health health = result.verdict.health();
         const bool failed = health == server_health::failing || health == server_health::slow;
-        recent_.count(call.first, failed, now);
-        if (failed) {
-            outage_.on_failure(call, now);
-        } else {
-            outage_.on_answer(call);
+        // One that began under an earlier state says nothing of this one, unless it ends an outage.
+        const bool stale = call.number <= stale_;
+        if (result.what != report::fate::finished || (stale && (failed || by_ratio_)) ||
+            latency_.cut_short(caller, result.verdict, now)) {
+            outage_.on_no_evidence(call);
+            return;
+        }
+        if (!stale) {
+            recent_.count(call.first, failed, now);
         }
         if (health == server_health::healthy) {
             latency_.on_answer(call.took);
         }
-        if (failed && (state_ == circuit_state::half_open || trips(now))) {
-            open(now);
-        } else if (state_ == circuit_state::half_open) {
+        if (failed) {
+            outage_.on_failure(call, now);
+            if (state_ == circuit_state::half_open || trips(call.first, now)) {
+                open(now);
+            }
+        } else if (outage_.on_answer(call) && state_ != circuit_state::closed) {
             enter(circuit_state::closed);
         }
         announce(lock);
@@ -152,7 +155,7 @@ private:
         std::thread::id thread; ///< that it occupies, if any
     };
 
-    /// Retries ride out shorter trouble, so an outage of few calls must last this long to count.
+    /// A call with a longer backoff than this rides out a false alarm.
     static constexpr nanoseconds shortest_rest = std::chrono::milliseconds{500};
 
     admission refuse(nanoseconds come_back) noexcept {
@@ -167,18 +170,19 @@ private:
     }
 
     /// After a failure while closed.
-    bool trips(time_point now) noexcept {
+    bool trips(bool first, time_point now) noexcept {
         const detail::tally& seen = recent_.total();
+        // Attempts in flight count as answered, since failures overtake slow successes.
         const auto over = [&](std::int64_t failed, std::int64_t all) {
             return all >= settings_.min_attempts &&
                    static_cast<double>(failed) >=
-                       settings_.failure_ratio * static_cast<double>(all + outage_.pending());
+                       settings_.failure_ratio * static_cast<double>(all + outage_.in_flight());
         };
         // Retries count only if nothing at all has been answered.
         by_ratio_ = over(seen.failed_calls, seen.calls) ||
                     (seen.failures == seen.attempts && over(seen.failures, seen.attempts));
         return by_ratio_ || (outage_.likely() && (outage_.length() >= settings_.min_attempts ||
-                                                  outage_.rest(now) >= shortest_rest));
+                                                  (first && outage_.has_lasted(now))));
     }
 
     [[nodiscard]] nanoseconds rest(time_point now) const noexcept {
@@ -192,6 +196,9 @@ private:
         // A snapshot has only the real clock, which says nothing of a fake one.
         const bool real = std::chrono::abs(detail::now(nullptr) - now) < shortest_rest;
         rested_at_ = real ? open_until_ : time_point::max();
+        if (state_ == circuit_state::closed) {
+            outage_.confirm();
+        }
         enter(circuit_state::open);
     }
 

@@ -68,6 +68,7 @@ struct ticket {
     nanoseconds max_hint = nanoseconds::max();        ///< likewise
     nanoseconds attempt_timeout = nanoseconds::max(); ///< likewise
     time_point deadline = time_point::max();          ///< when the call's time runs out
+    time_point began{};                               ///< when the call did
     time_point since{};            ///< when this attempt first asked any guard: its queue order
     again::waker* waker = nullptr; ///< null for a caller that polls
     bool holds_thread = false;     ///< so any call on this thread meanwhile is nested in it

@@ -63,7 +63,8 @@ public:
             return held;
         }
         const bool queued = detail::caller_queue::holds(caller);
-        if (queue_.empty() && now >= ready_at(caller)) {
+        const bool may_pass = prober_.active() && !is_probe(caller);
+        if ((queue_.empty() || may_pass) && now >= ready_at(caller)) {
             return send(caller, now);
         }
         if (!queued && queue_.size() >= max_queue_) {
@@ -89,7 +90,8 @@ public:
                        : admission::stop(stop_reason::out_of_time);
         }
         const time_point watch = detail::add(std::max(now, hold_.opens_at()), queue_.recheck());
-        caller.noted_at = std::min({next ? ready : watch, prober_.active() ? watch : last, last});
+        caller.noted_at =
+            std::min({next || may_pass ? ready : watch, prober_.active() ? watch : last, last});
         call_next(now);
         return admission::wait_until(caller.noted_at);
     }
@@ -126,14 +128,20 @@ public:
 private:
     /// A longer hint that does not hold everyone is about one resource, and not about our rate.
     static constexpr std::chrono::seconds longest_rate_hint{5};
-    /// An outage that earned a shorter rest may have been a false alarm.
-    static constexpr std::chrono::milliseconds real_outage{1500};
 
     [[nodiscard]] time_point ready_at(const ticket& caller) const noexcept {
         const auto waiting = static_cast<std::int64_t>(queue_.size());
         return std::max({hold_.opens_at(), rate_.opens_at(),
                          window_.opens_at(caller, outage_.in_flight(), waiting),
-                         prober_.opens_at(outage_, waiting)});
+                         prober_.opens_at(outage_, waiting, is_probe(caller))});
+    }
+
+    /// Only first attempts can tell an outage from a run of bad items, and every worker may be busy
+    /// with such an item. So until it is certain, a retry is held only to let a first attempt go,
+    /// and not if its call was failing already.
+    [[nodiscard]] bool is_probe(const ticket& caller) const noexcept {
+        return prober_.active() && (caller.attempt == 1 || outage_.certain() ||
+                                    (queue_.has_first_attempts() && !outage_.follows(caller)));
     }
 
     [[nodiscard]] bool is_calm(time_point now) const noexcept {
@@ -166,10 +174,10 @@ private:
         caller.note = outage_.on_send();
         caller.noted_at = now;
         rate_.on_send(caller.note, caller.cost, by_rate, now);
-        if (prober_.active()) {
+        if (is_probe(caller)) {
             prober_.on_send(caller.note, now);
             if (!prober_.active()) {
-                restart(outage_.rest(now), now);
+                restart(outage_.has_lasted(now), now);
             }
         }
         call_next(now);
@@ -177,16 +185,16 @@ private:
     }
 
     /// A server that has been down is not given the whole backlog at once.
-    void restart(nanoseconds rest, time_point now) noexcept {
-        if (rate_.per_second() == detail::rate::unpaced && rest >= real_outage) {
+    void restart(bool has_lasted, time_point now) noexcept {
+        if (rate_.per_second() == detail::rate::unpaced && has_lasted) {
             rate_.search(backlog(), true, now);
         }
     }
 
     void learn_from_answer(const detail::sent_call& call, double cost, time_point now) noexcept {
-        if (const nanoseconds rest = outage_.rest(now - call.took); outage_.on_answer(call)) {
+        if (const bool lasted = outage_.has_lasted(now - call.took); outage_.on_answer(call)) {
             if (prober_.active()) {
-                restart(rest, now);
+                restart(lasted, now);
             }
             prober_.on_recovery();
             hold_.on_recovery(now);
@@ -234,7 +242,7 @@ private:
     // Whether the service is down.
     detail::outage outage_;
     detail::prober prober_;
-    detail::hold hold_;
+    detail::hint_hold hold_;
 };
 
 }} // namespace again::AGAIN_ABI

@@ -130,6 +130,12 @@ TEST_CASE("poisoned jobs do not slow a batch") {
     CHECK(test("pacer", seconds) <= 1.25 * test("full", seconds));
 }
 
+TEST_CASE("a run of poisoned jobs does not stall a few workers") {
+    trial test{{.workers = GENERATE(1.0, 4.0), .jobs = 1000, .round_trip = 0.03, .poisoned = 0.05, .poisoned_run = 10,
+                .attempts = 8, .base = 0.02, .cap = 0.5}};
+    CHECK(test("pacer", seconds) <= 1.25 * test("full", seconds));
+}
+
 TEST_CASE("poisoned calls do not slow the others") {
     trial test{{.arrivals = 30, .duration = 100, .round_trip = 0.15, .poisoned = 0.1, .attempts = 8}};
     CHECK(test("pacer", p99) <= 1.25 * test("full", p99));
@@ -139,6 +145,11 @@ TEST_CASE("one resource's long hint does not hold the others") {
     trial test{{.arrivals = 30, .duration = 300, .round_trip = 0.15, .stray = GENERATE(0.001, 0.05), .time_limit = 10}};
     CHECK(test("pacer", lost) <= 0.5);
     CHECK(test("pacer", p99) <= 1.25 * test("full", p99));
+}
+
+TEST_CASE("a stray's long hint does not lengthen a rate limit's hold") {
+    trial test{{.arrivals = 100, .duration = 60, .rate = 50, .window = 8, .hints = 1, .stray = 0.1, .time_limit = 30}};
+    CHECK(test("pacer", lost) <= test("full", lost) + 10);
 }
 
 TEST_CASE("workers sit out a pause, and come back paced") {
@@ -152,6 +163,11 @@ TEST_CASE("workers sit out a pause, and come back paced") {
 TEST_CASE("random 500s are not an outage") {
     trial test{{.arrivals = 50, .duration = 100, .round_trip = 0.15, .random_503 = GENERATE(0.45, 0.55), .random_from = 10}};
     CHECK(test("pacer", p99) <= 1.25 * test("full", p99));
+    CHECK(test("breaker", lost) <= test("full", lost) + 1);
+}
+
+TEST_CASE("a wave of slow calls with quick random 500s does not open a breaker") {
+    trial test{{.workers = 800, .jobs = 4000, .round_trip = 0.02, .work = 4, .spread = 0.3, .random_503 = 0.35}};
     CHECK(test("breaker", lost) <= test("full", lost) + 1);
 }
 
@@ -211,6 +227,11 @@ TEST_CASE("random 529s lose no more calls than with no guard") {
     trial test{{.arrivals = 50, .duration = 200, .round_trip = 0.15, .random_429 = GENERATE(0.22, 0.3, 0.4, 0.6),
                 .random_from = 10, .time_limit = 30}};
     CHECK(test("pacer", lost) <= test("full", lost) + 2);
+}
+
+TEST_CASE("a process that starts amid random 529s does not crawl for ever") {
+    trial test{{.arrivals = 50, .duration = 400, .round_trip = 0.03, .work = 2.5, .random_429 = 0.3, .time_limit = 30}};
+    CHECK(test("pacer", lost_from(120)) <= test("full", lost) + 2);
 }
 
 TEST_CASE("a batch finds a rate limit") {

@@ -238,6 +238,18 @@ TEST_CASE_METHOD(breaker_bench, "quick failures that overtake slow successes do 
     CHECK(state() == circuit_state::closed);
 }
 
+TEST_CASE_METHOD(breaker_bench,
+                 "a probe's slow success closes it, though a poisoned one failed first") {
+    repeat(1000, ok);
+    open_and_wait();
+    std::array<again::ticket, 2> probes{};
+    REQUIRE((goes(probes[0]) && goes(probes[1])));
+    finish(probes[1], verdict::retry());
+    CHECK(state() == circuit_state::open);
+    finish(probes[0], ok);
+    CHECK(state() == circuit_state::closed);
+}
+
 TEST_CASE_METHOD(one_probe_bench, "calls nested in a probe, to any depth, let it close") {
     open_and_wait();
     const std::function<verdict(int)> nested = [&](int depth) {

@@ -157,7 +157,7 @@ TEST_CASE_METHOD(pacer_bench,
     CHECK(call({verdict::retry()}).waited() <= 100ms);
     repeat(60, verdict::retry());
     const nanoseconds gap = call({verdict::retry()}).waited();
-    CHECK((gap >= 3.75s && gap <= 5s));
+    CHECK((gap >= 4s && gap <= 5s));
     repeat(1, ok);
     CHECK_FALSE(guard.snapshot().probing);
     CHECK(std::isfinite(guard.snapshot().rate));

@@ -35,7 +35,10 @@ public:
 
     void on_no_evidence(const sent_call& call) noexcept {
         --in_flight_;
-        run_.returned += run_.failed > 0 && call.number >= run_.first ? 1 : 0;
+        if (run_.failed > 0 && call.number >= run_.first) {
+            run_.last = std::max(run_.last, call.number);
+            ++run_.returned;
+        }
     }
 
     /// True unless the call was sent before the present run.
@@ -61,9 +64,9 @@ public:
                     static_cast<int>(std::clamp(std::ceil(improbable), shortest_run, longest_run));
                 run_.first = call.number;
                 run_.began = now;
+                run_.first_sent = now - call.took;
             }
             run_.first = std::min(run_.first, call.number);
-            run_.last = std::max(run_.last, call.number);
         }
         share_ += call.first && run_.failed <= run_.needed ? (1 - share_) / memory : 0;
         on_no_evidence(call);
@@ -73,6 +76,9 @@ public:
     /// From now on, only a call sent after all that have failed so far can end the run: those
     /// around its start may have overtaken each other.
     void confirm() noexcept {
+        if (run_.failed == 0) {
+            return;
+        }
         answered_ = std::max(answered_, run_.last - 1);
         run_.first = run_.last;
         run_.returned = 1;
@@ -82,15 +88,6 @@ public:
     [[nodiscard]] std::int64_t unanswered() const noexcept {
         const auto span = static_cast<std::int64_t>(run_.last - run_.first) + 1;
         return run_.failed == 0 ? 0 : std::clamp<std::int64_t>(span - run_.returned, 0, in_flight_);
-    }
-
-    /// Those, and the attempts in flight that were sent after them.
-    [[nodiscard]] std::int64_t pending() const noexcept {
-        return run_.failed == 0
-                   ? 0
-                   : std::clamp<std::int64_t>(static_cast<std::int64_t>(sent_ - run_.first) + 1 -
-                                                  run_.returned,
-                                              0, in_flight_);
     }
 
     /// What so many failures within the run are worth, beside those attempts.
@@ -104,10 +101,22 @@ public:
         return run_.failed > 0 && length() >= run_.needed;
     }
 
-    /// How long to leave the service alone: half as long again as its trouble has lasted, so that a
+    [[nodiscard]] bool follows(const ticket& caller) const noexcept {
+        return caller.began < run_.first_sent;
+    }
+    /// A false alarm is over sooner.
+    [[nodiscard]] bool has_lasted(time_point now) const noexcept {
+        return now - run_.began >= std::chrono::seconds{1};
+    }
+    /// Too long for a run of bad items.
+    [[nodiscard]] bool certain() const noexcept {
+        return length() >= std::int64_t{4} * run_.needed;
+    }
+
+    /// How long to leave the service alone: twice as long as its trouble has lasted, so that a
     /// false alarm or a blip costs little.
     [[nodiscard]] nanoseconds rest(time_point now) const noexcept {
-        return shorter(scale(until(now, run_.began), 1.5), longest_rest);
+        return shorter(scale(until(now, run_.began), 2), longest_rest);
     }
 
     [[nodiscard]] std::uint64_t sent() const noexcept { return sent_; }
@@ -130,7 +139,8 @@ private:
         std::uint64_t first = 0;
         std::uint64_t last = 0;
         int needed = 0;
-        time_point began{};
+        time_point first_sent{};
+        time_point began{}; // to fail
     };
 
     run run_;

@@ -17,9 +17,10 @@ public:
     [[nodiscard]] bool active() const noexcept { return active_; }
 
     /// A few callers are no load, and may only have met a run of bad items, so they wait less.
-    [[nodiscard]] time_point opens_at(const outage& run, std::int64_t waiting) const noexcept {
-        if (!active_) {
-            return time_point::min();
+    [[nodiscard]] time_point opens_at(const outage& run, std::int64_t waiting,
+                                      bool for_probe) const noexcept {
+        if (!for_probe) { // Others wait only to see whether a probe comes.
+            return active_ ? add(alarm_, gap_per_caller) : time_point::min();
         }
         const std::int64_t callers =
             waiting + std::max<std::int64_t>(run.length() - run.needed(), 0) + 1;
@@ -30,9 +31,6 @@ public:
 
     /// A probe that has outlived the failures is taken as accepted, since a success may be slow.
     void on_send(std::uint64_t number, time_point now) noexcept {
-        if (!active_) {
-            return;
-        }
         if (probe_ == 0) {
             probe_ = number;
             probe_sent_ = now;
@@ -42,7 +40,7 @@ public:
         before_ = std::exchange(latest_, now);
         // So that processes probe apart. Never longer, so that a breaker's probe finds it ready.
         jitter_ =
-            in_seconds(random_.between(std::chrono::milliseconds{750}, std::chrono::seconds{1}));
+            in_seconds(random_.between(std::chrono::milliseconds{800}, std::chrono::seconds{1}));
     }
 
     /// A probe that brings no evidence is replaced, and at once if it was never sent.
@@ -57,7 +55,7 @@ public:
         failure_took_ = longer(call.took, failure_took_ - failure_took_ / 4);
         if (is_outage && !active_) {
             active_ = true;
-            latest_ = now;
+            alarm_ = latest_ = now;
             probe_ = 0;
         }
         probe_ = call.number >= probe_ ? 0 : probe_;
@@ -72,6 +70,7 @@ private:
     random_source random_;
     bool active_ = false;
     double jitter_ = 1;
+    time_point alarm_;
     time_point latest_; // probe, or the alarm
     time_point before_;
     std::uint64_t probe_ = 0; // the oldest in flight, or zero

@@ -21,13 +21,17 @@ public:
     [[nodiscard]] bool empty() const noexcept { return places_.empty(); }
     [[nodiscard]] std::size_t size() const noexcept { return places_.size(); }
 
+    [[nodiscard]] bool has_first_attempts() const noexcept { return first_attempts_ > 0; }
+
     void join(ticket& caller) {
         places_.emplace_hint(places_.end(), place{caller.since, next_place_}, &caller);
         caller.note = next_place_++;
+        first_attempts_ += caller.attempt == 1 ? 1 : 0;
     }
 
     void leave(ticket& caller) noexcept {
         places_.erase({caller.since, std::exchange(caller.note, 0)});
+        first_attempts_ -= caller.attempt == 1 ? 1 : 0;
     }
 
     /// The oldest caller, or null. For a probe, the newest first attempt: it has the most time
@@ -87,6 +91,7 @@ private:
 
     std::map<place, ticket*> places_;
     std::uint64_t next_place_ = first_place;
+    std::size_t first_attempts_ = 0;
 };
 
 }}} // namespace again::AGAIN_ABI::detail

@@ -189,6 +189,7 @@ private:
                            .max_hint = options_->max_hint,
                            .attempt_timeout = options_->attempt_timeout,
                            .deadline = end_,
+                           .began = start_,
                            .since = time,
                            .waker = holder.waker_,
                            .holds_thread = holder.holds_thread_};
