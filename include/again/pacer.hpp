@@ -85,6 +85,8 @@ public:
         }
         const time_point last = latency_.last_start(caller);
         if (now >= last) {
+            queue_.leave(caller); // A ticket that has only been told to stop is never released.
+            call_next(now);
             return ready > now
                        ? admission::stop(stop_reason::out_of_time, detail::until(ready, now))
                        : admission::stop(stop_reason::out_of_time);

@@ -95,6 +95,16 @@ TEST_CASE("a caller leaves the queue while it still has time for two normal answ
     CHECK(hurried.hint() == 69s);
 }
 
+TEST_CASE("a caller that comes too late from another queue keeps no place") {
+    pacer_bench test{{.limit = 0.5}};
+    test.repeat(1, ok);
+    test.clock.advance(950ms);
+    again::ticket late{.deadline = again::time_point{1s}};
+    test.clock.advance(50ms);
+    CHECK(test.ask(late).reason == stop_reason::out_of_time);
+    CHECK(test.guard.snapshot().waiting == 0);
+}
+
 TEST_CASE("a cost worth minutes of the limit is refused, unless max_hint allows for it") {
     pacer_bench test{{.limit = 100}};
     CHECK(test.call({ok}, {.cost = 12'001}).reason() == stop_reason::refused);
