@@ -45,7 +45,10 @@ inline void obey(erased_call& call, progress& state, tickets& holder, sleeper& w
             wait(waiter, next.delay, *call.settings);
             next = state.admit(holder, call.last);
         } else {
-            const verdict said = (errno_noter{last_errno}, call.attempt(call, state));
+            const verdict said = [&] {
+                const errno_noter noter{last_errno};
+                return call.attempt(call, state);
+            }();
             next = state.report(holder, said, call.last);
         }
     }
