@@ -7,6 +7,7 @@ namespace fleet {
 
 /// What is the same on every attempt of a call.
 struct job {
+    std::size_t number = 0;
     bool post = false;
     bool poisoned = false;
     bool stray = false;
@@ -50,8 +51,8 @@ private:
     void request(std::size_t index, bool by_worker) {
         const std::size_t number = seen.calls.size();
         const bool in_run = number >= 500 && static_cast<double>(number - 500) < given.poisoned_run;
-        const job drawn{load_.uniform() < given.posts, load_.uniform() < given.poisoned || in_run,
-                        load_.uniform() < given.stray};
+        const job drawn{number, load_.uniform() < given.posts,
+                        load_.uniform() < given.poisoned || in_run, load_.uniform() < given.stray};
         seen.calls.push_back({.start = time->seconds(), .doomed = drawn.poisoned || drawn.stray});
         processes[index].start_call(
             [this, drawn](double remaining, const answer& reply) {

@@ -102,7 +102,7 @@ public:
 
     void release(ticket& caller, const report& result, time_point now) noexcept override {
         std::unique_lock lock{mutex_};
-        const detail::sent_call call{caller, now};
+        const detail::sent_call call{caller, result, now};
         std::erase_if(probes_, [&](const probe& each) { return each.number == call.number; });
         if (result.what == report::fate::unsent && call.number > stale_) {
             outage_.on_unsent(call);
@@ -178,9 +178,11 @@ private:
                    static_cast<double>(failed) >=
                        settings_.failure_ratio * static_cast<double>(all + outage_.in_flight());
         };
-        // Retries count only if nothing at all has been answered.
-        by_ratio_ = over(seen.failed_calls, seen.calls) ||
-                    (seen.failures == seen.attempts && over(seen.failures, seen.attempts));
+        // Retries alone are not enough unless nothing has been answered, and a long run of first
+        // attempts is not until a retry has had its chance.
+        by_ratio_ = over(seen.failures, seen.attempts) &&
+                    (over(seen.failed_calls, seen.calls) || seen.failures == seen.attempts) &&
+                    (outage_.futile() || seen.attempts < outage_.needed());
         return by_ratio_ || (outage_.likely() && (outage_.length() >= settings_.min_attempts ||
                                                   (first && outage_.has_lasted(now))));
     }

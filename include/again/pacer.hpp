@@ -59,11 +59,11 @@ public:
             return admission::stop();
         }
         if (const admission held = hold_.answer(caller, now);
-            held.what == admission::action::stop) {
+            held.what == admission::action::stop && !tests_hold(caller, now)) {
             return held;
         }
         const bool queued = detail::caller_queue::holds(caller);
-        const bool may_pass = prober_.active() && !is_probe(caller);
+        const bool may_pass = (prober_.active() && !is_probe(caller)) || tests_hold(caller, now);
         if ((queue_.empty() || may_pass) && now >= ready_at(caller)) {
             return send(caller, now);
         }
@@ -100,7 +100,7 @@ public:
 
     void release(ticket& caller, const report& result, time_point now) noexcept override {
         const std::scoped_lock lock{mutex_};
-        const detail::sent_call call{caller, now};
+        const detail::sent_call call{caller, result, now};
         if (detail::caller_queue::holds(caller)) {
             queue_.leave(caller);
         } else if (caller.note == 0) { // It has lost its place.
@@ -133,17 +133,29 @@ private:
 
     [[nodiscard]] time_point ready_at(const ticket& caller) const noexcept {
         const auto waiting = static_cast<std::int64_t>(queue_.size());
-        return std::max({hold_.opens_at(), rate_.opens_at(),
-                         window_.opens_at(caller, outage_.in_flight(), waiting),
-                         prober_.opens_at(outage_, waiting, is_probe(caller))});
+        return std::max(
+            {caller.attempt > 1 && !outage_.futile() ? time_point::min() : hold_.opens_at(),
+             rate_.opens_at(), window_.opens_at(caller, outage_.in_flight(), waiting),
+             prober_.opens_at(outage_, is_endless(caller) ? waiting : queue_.first_attempts(),
+                              is_probe(caller))});
     }
 
     /// Only first attempts can tell an outage from a run of bad items, and every worker may be busy
-    /// with such an item. So until it is certain, a retry is held only to let a first attempt go,
-    /// and not if its call was failing already.
+    /// with such an item. So a retry is held only to let a first attempt go, and not if its call
+    /// was failing already.
     [[nodiscard]] bool is_probe(const ticket& caller) const noexcept {
-        return prober_.active() && (caller.attempt == 1 || outage_.certain() ||
-                                    (queue_.has_first_attempts() && !outage_.follows(caller)));
+        return prober_.active() && (caller.attempt == 1 || is_endless(caller) ||
+                                    (queue_.first_attempts() > 0 && !outage_.follows(caller)));
+    }
+
+    /// Letting such a call go frees no worker.
+    [[nodiscard]] bool is_endless(const ticket& caller) const noexcept {
+        return outage_.certain() && caller.max_attempts - caller.attempt > outage_.length();
+    }
+
+    /// Until a retry has failed too, the hints may each be about their own call.
+    [[nodiscard]] bool tests_hold(const ticket& caller, time_point now) const noexcept {
+        return caller.attempt > 1 && now < hold_.opens_at() && !outage_.futile();
     }
 
     [[nodiscard]] bool is_calm(time_point now) const noexcept {

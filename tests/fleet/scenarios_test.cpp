@@ -3,6 +3,8 @@
 #include "../../examples/fleet/scenarios.hpp"
 #include "support/catch.hpp"
 
+#include <set>
+
 namespace {
 
 using fleet::ending;
@@ -136,6 +138,11 @@ TEST_CASE("a run of poisoned jobs does not stall a few workers") {
     CHECK(test("pacer", seconds) <= 1.25 * test("full", seconds));
 }
 
+TEST_CASE("a long run of poisoned jobs costs a batch little") {
+    trial test{{.workers = 8, .jobs = 1100, .poisoned_run = GENERATE(30.0, 100.0)}};
+    CHECK(test("pacer", seconds) <= 2.5 * test("full", seconds));
+}
+
 TEST_CASE("poisoned calls do not slow the others") {
     trial test{{.arrivals = 30, .duration = 100, .round_trip = 0.15, .poisoned = 0.1, .attempts = 8}};
     CHECK(test("pacer", p99) <= 1.25 * test("full", p99));
@@ -169,6 +176,20 @@ TEST_CASE("random 500s are not an outage") {
 TEST_CASE("a wave of slow calls with quick random 500s does not open a breaker") {
     trial test{{.workers = 800, .jobs = 4000, .round_trip = 0.02, .work = 4, .spread = 0.3, .random_503 = 0.35}};
     CHECK(test("breaker", lost) <= test("full", lost) + 1);
+}
+
+TEST_CASE("a service that fails every first attempt is not down") {
+    static bool hints = false;
+    hints = GENERATE(false, true);
+    const auto cold_cache = [](fleet::simulation& run) {
+        return run.run([&, seen = std::make_shared<std::set<std::size_t>>()](const fleet::job& asked, double /*remaining*/, const fleet::answer& reply) {
+            const verdict miss = hints ? verdict::retry_after(2s) : verdict::retry();
+            run.time->after(50ms, [reply, said = seen->insert(asked.number).second ? miss : verdict::success()] { reply(said); });
+        });
+    };
+    trial test{{.arrivals = 10, .duration = 120, .time_limit = 30}, cold_cache};
+    CHECK(test("pacer", lost) <= 1);
+    CHECK(test("breaker", lost) <= 1);
 }
 
 TEST_CASE("a flood from cold is let through") {

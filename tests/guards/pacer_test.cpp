@@ -158,16 +158,29 @@ TEST_CASE_METHOD(pacer_bench, "hung or nested calls cannot block the rest") {
     CHECK(call({ok}).waited() == 1s);
 }
 
-TEST_CASE_METHOD(pacer_bench,
-                 "in an outage it probes at growing gaps, and stops pacing once calm") {
+TEST_CASE_METHOD(
+    pacer_bench,
+    "in an outage it probes at gaps that grow with the crowd, and stops pacing once calm") {
     repeat(4, verdict::retry());
     CHECK_FALSE(guard.snapshot().probing);
     repeat(1, verdict::retry());
     CHECK(guard.snapshot().probing);
     CHECK(call({verdict::retry()}).waited() <= 100ms);
     repeat(60, verdict::retry());
-    const nanoseconds gap = call({verdict::retry()}).waited();
-    CHECK((gap >= 4s && gap <= 5s));
+    CHECK(call({verdict::retry()}).waited() <= 200ms);
+    {
+        std::array<caller, 60> crowd;
+        for (caller& each : crowd) {
+            ask(each);
+        }
+        clock.advance(400ms);
+        CHECK_FALSE(goes(crowd.back()));
+        const nanoseconds gap = *call({ok}, {.time_limit = 100ms}).hint();
+        CHECK((gap >= 3s && gap <= 5s));
+        for (caller& each : crowd) {
+            drop(each);
+        }
+    }
     repeat(1, ok);
     CHECK_FALSE(guard.snapshot().probing);
     CHECK(std::isfinite(guard.snapshot().rate));

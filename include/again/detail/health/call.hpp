@@ -9,11 +9,13 @@ namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 struct sent_call {
     /// From a ticket whose note is its number, noted as it was sent.
-    sent_call(const ticket& caller, time_point now) noexcept
-        : number{caller.note}, first{caller.attempt == 1}, took{until(now, caller.noted_at)} {}
+    sent_call(const ticket& caller, const report& result, time_point now) noexcept
+        : number{caller.note}, first{caller.attempt == 1}, awaits_retry{first && result.next_delay},
+          took{until(now, caller.noted_at)} {}
 
     std::uint64_t number; ///< in the order of sending, from 1
     bool first;           ///< not a retry, and so fresh evidence
+    bool awaits_retry;    ///< a first attempt, whose call goes on
     nanoseconds took;
 };
 

@@ -68,6 +68,7 @@ public:
             }
             run_.first = std::min(run_.first, call.number);
         }
+        run_.futile = run_.futile || (in_run && run_.failed > 0 && !call.awaits_retry);
         share_ += call.first && run_.failed <= run_.needed ? (1 - share_) / memory : 0;
         on_no_evidence(call);
         return in_run;
@@ -97,13 +98,13 @@ public:
 
     [[nodiscard]] std::int64_t length() const noexcept { return weigh(run_.failed); }
     [[nodiscard]] int needed() const noexcept { return run_.needed; }
-    [[nodiscard]] bool likely() const noexcept {
-        return run_.failed > 0 && length() >= run_.needed;
-    }
+    [[nodiscard]] bool likely() const noexcept { return run_.futile && length() >= run_.needed; }
 
     [[nodiscard]] bool follows(const ticket& caller) const noexcept {
         return caller.began < run_.first_sent;
     }
+    /// A retry has failed too, or a call has ended. Some services fail every first attempt.
+    [[nodiscard]] bool futile() const noexcept { return run_.futile; }
     /// A false alarm is over sooner.
     [[nodiscard]] bool has_lasted(time_point now) const noexcept {
         return now - run_.began >= std::chrono::seconds{1};
@@ -139,6 +140,7 @@ private:
         std::uint64_t first = 0;
         std::uint64_t last = 0;
         int needed = 0;
+        bool futile = false;
         time_point first_sent{};
         time_point began{}; // to fail
     };

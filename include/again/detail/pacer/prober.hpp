@@ -22,11 +22,9 @@ public:
         if (!for_probe) { // Others wait only to see whether a probe comes.
             return active_ ? add(alarm_, gap_per_caller) : time_point::min();
         }
-        const std::int64_t callers =
-            waiting + std::max<std::int64_t>(run.length() - run.needed(), 0) + 1;
-        return add(latest_,
-                   scale(std::clamp(run.rest(latest_), gap_per_caller, gap_per_caller * callers),
-                         jitter_));
+        return add(latest_, scale(std::clamp(run.rest(latest_), gap_per_caller,
+                                             gap_per_caller * (waiting + 1)),
+                                  jitter_));
     }
 
     /// A probe that has outlived the failures is taken as accepted, since a success may be slow.

@@ -21,7 +21,7 @@ public:
     [[nodiscard]] bool empty() const noexcept { return places_.empty(); }
     [[nodiscard]] std::size_t size() const noexcept { return places_.size(); }
 
-    [[nodiscard]] bool has_first_attempts() const noexcept { return first_attempts_ > 0; }
+    [[nodiscard]] std::int64_t first_attempts() const noexcept { return first_attempts_; }
 
     void join(ticket& caller) {
         places_.emplace_hint(places_.end(), place{caller.since, next_place_}, &caller);
@@ -91,7 +91,7 @@ private:
 
     std::map<place, ticket*> places_;
     std::uint64_t next_place_ = first_place;
-    std::size_t first_attempts_ = 0;
+    std::int64_t first_attempts_ = 0;
 };
 
 }}} // namespace again::AGAIN_ABI::detail
