@@ -198,6 +198,11 @@ TEST_CASE("a flood from cold is let through") {
     CHECK(test("pacer", p99) <= test("full", p99) + 0.5);
 }
 
+TEST_CASE("a burst from cold with a short time limit is let through") {
+    trial test{{.workers = 100, .jobs = 100, .round_trip = 0.2, .time_limit = 0.5}};
+    CHECK(test("pacer", lost) == 0);
+}
+
 TEST_CASE("slow calls from cold are let through") {
     trial test{{.workers = 300, .jobs = 300, .work = 4, .spread = 0.1}};
     CHECK(test("pacer", seconds) <= 1.2 * test("full", seconds));

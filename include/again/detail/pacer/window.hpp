@@ -25,8 +25,10 @@ public:
         if (!is_full(in_flight)) {
             return time_point::min();
         }
-        return has_timeouts() ? add(last_send_, longer(slot_lease, add(timeout_, timeout_ / 2)))
-                              : add(caller.since, shorter(slot_lease, caution / (waiting + 1)));
+        return has_timeouts()
+                   ? add(last_send_, longer(slot_lease, add(timeout_, timeout_ / 2)))
+                   : add(caller.since, std::min({nanoseconds{slot_lease}, caution / (waiting + 1),
+                                                 until(caller.deadline, caller.since) / 10}));
     }
 
     void on_send(int in_flight, time_point now) noexcept {
@@ -61,8 +63,8 @@ public:
 
 private:
     /// Until an attempt times out the window is mere caution. It costs no caller more than
-    /// `slot_lease`, and all those waiting no more than this together, so that a flood gets
-    /// through.
+    /// `slot_lease` or a tenth of its time, and all those waiting no more than this together, so
+    /// that a flood gets through.
     static constexpr nanoseconds caution = std::chrono::seconds{200};
     /// After a timeout, a full window doubles once nothing has been sent for at least this long.
     static constexpr std::chrono::seconds slot_lease{1};
