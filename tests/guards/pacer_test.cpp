@@ -234,6 +234,21 @@ TEST_CASE_METHOD(pacer_bench, "a timeout slows the window's growth, but not for 
     CHECK(one_call(ok) > 0.999);
 }
 
+TEST_CASE_METHOD(pacer_bench,
+                 "an impatient caller's timeouts do not narrow the window for patient ones") {
+    const auto one_call = [&](verdict said, nanoseconds takes) {
+        caller only;
+        REQUIRE(goes(only));
+        clock.advance(takes);
+        finish(only, said);
+        return guard.snapshot().window;
+    };
+    const double narrowed = one_call(verdict::timed_out(), 1s);
+    const double regrown = one_call(ok, 5s);
+    CHECK(regrown > narrowed);
+    CHECK(one_call(verdict::timed_out(), 1s) == regrown);
+}
+
 TEST_CASE_METHOD(pacer_bench, "a shorter hint does not shorten a hold") {
     std::array<caller, 2> callers;
     REQUIRE((goes(callers[0]) && goes(callers[1])));

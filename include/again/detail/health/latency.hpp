@@ -26,13 +26,16 @@ public:
         return caller.deadline - shorter(all / 2, add(usual, usual));
     }
 
-    /// True for a timeout that says nothing of the server, since the caller's own time limit came
+    /// True for a timeout that says nothing of the server, since the caller's own limit came
     /// before a normal answer would have.
     [[nodiscard]] bool cut_short(const ticket& caller, verdict said,
                                  time_point now) const noexcept {
         const nanoseconds took = until(now, caller.noted_at);
-        return said.health() == server_health::slow && until(caller.deadline, now) <= took / 8 &&
-               took < normal().value_or(first_guess);
+        if (said.health() != server_health::slow) {
+            return false;
+        }
+        const bool by_time_limit = until(caller.deadline, now) <= took / 8;
+        return took < normal().value_or(by_time_limit ? first_guess : nanoseconds{});
     }
 
 private:

@@ -73,7 +73,7 @@ public:
             std::max({unit_ * backlog / (after_outage ? outage_drain_seconds : drain_seconds),
                       (after_outage ? 1 : served_share) * lately, unit_ * slowest_start});
         change_to(std::min(limit_, start), now);
-        first_growth_ = after_outage ? fastest_growth : search_growth;
+        first_growth_ = after_outage ? 2 * search_growth : search_growth;
         noise_.on_search(last_sent_, now);
     }
 
@@ -128,11 +128,11 @@ private:
 
     // Growth, as shares of the rate a second.
     static constexpr double steady_growth = 0.02; ///< about one refusal in 4 s, at any rate
-    static constexpr double search_growth = 0.4;
-    static constexpr double fastest_growth =
-        1; ///< after a long calm or an outage, when there is likely room
+    static constexpr double search_growth =
+        0.4; ///< twice that after an outage, when there is likely room
+    static constexpr double fastest_growth = 1; ///< after a long calm
     /// Growth speeds up e-fold in this many calm seconds, to take up room that others have left.
-    static constexpr double calm_seconds = 4.5;
+    static constexpr double calm_seconds = 4;
     /// Growth is limited to this share while a refusal is on its way back,
     static constexpr double growth_per_refusal_time = 0.1;
     /// and to this share per call, since a slow sender learns little in a second.

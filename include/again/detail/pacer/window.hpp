@@ -41,7 +41,9 @@ public:
     /// Doubles each round trip while it is in use, slowing as answers go a quarter of the way from
     /// the fastest to the timeout.
     void on_success(const sent_call& call, int in_flight, time_point now) noexcept {
-        if (has_timeouts() && now - last_timeout_ > timeout_memory + timeout_) {
+        // A caller that can wait longer shows that the timeout was not the server's measure.
+        if (has_timeouts() &&
+            (call.took > 2 * timeout_ || now - last_timeout_ > timeout_memory + timeout_)) {
             timeout_ = {};
         }
         if (2 * (in_flight + 1) >= size_) {
