@@ -165,9 +165,9 @@ TEST_CASE_METHOD(
     CHECK_FALSE(guard.snapshot().probing);
     repeat(1, verdict::retry());
     CHECK(guard.snapshot().probing);
-    CHECK(call({verdict::retry()}).waited() <= 100ms);
+    CHECK(call({verdict::retry()}).waited() <= 150ms);
     repeat(60, verdict::retry());
-    CHECK(call({verdict::retry()}).waited() <= 200ms);
+    CHECK(call({verdict::retry()}).waited() <= 300ms);
     {
         std::array<caller, 60> crowd;
         for (caller& each : crowd) {

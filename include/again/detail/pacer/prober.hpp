@@ -63,7 +63,7 @@ public:
 
 private:
     /// About what a backoff would have kept each of them.
-    static constexpr nanoseconds gap_per_caller = std::chrono::milliseconds{100};
+    static constexpr nanoseconds gap_per_caller = std::chrono::milliseconds{150};
 
     random_source random_;
     bool active_ = false;
