@@ -3,12 +3,13 @@
 
 #include <again/detail/prologue.hpp>
 
-#include <again/clock.hpp>
+#include <again/quota.hpp>
 
 #include <array>
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <type_traits>
 
 namespace again { inline namespace AGAIN_ABI {
 
@@ -30,7 +31,7 @@ namespace detail {
 struct amend;
 }
 
-/// A decision, which the call obeys, and evidence, which guards read. It fits in two registers.
+/// A decision, which the call obeys, and evidence, which guards read.
 class verdict {
     using is = verdict_kind;
     using enum server_health;
@@ -56,7 +57,49 @@ public:
 
     /// The same evidence, but a failure is permanent: for work that may have been done.
     [[nodiscard]] constexpr verdict without_retry() const noexcept {
-        return {is_success() ? is::success : is::fail, health(), hint_};
+        return is_success() ? *this : recoded(is::fail, health());
+    }
+
+    /// The attempt really cost this much, and not `options.cost`. A negative or NaN is ignored.
+    template <class Number>
+        requires std::is_arithmetic_v<Number>
+    [[nodiscard]] constexpr verdict used(Number cost) const noexcept {
+        verdict made = *this;
+        if (is_amount(static_cast<double>(cost))) {
+            made.code_ |= has_used;
+            made.used_ = static_cast<float>(cost);
+        }
+        return made;
+    }
+
+    /// Of two readings in one unit, the one with less remaining is kept. Nonsense is ignored.
+    [[nodiscard]] constexpr verdict with_quota(const quota& given) const noexcept {
+        verdict made = *this;
+        const auto before = quota_in(given.counts);
+        if (is_amount(given.limit) && is_amount(given.remaining) && given.reset.count() >= 0 &&
+            (!before || given.remaining < before->remaining)) {
+            made.code_ |= has_quota(given.counts);
+            made.readings_[static_cast<std::size_t>(given.counts)] = {
+                static_cast<float>(given.limit),
+                static_cast<float>(given.remaining),
+                std::chrono::duration<float>{given.reset},
+                given.resource,
+                given.is_bucket,
+                given.from_reply};
+        }
+        return made;
+    }
+
+    [[nodiscard]] constexpr std::optional<double> used() const noexcept {
+        return (code_ & has_used) != 0 ? std::optional<double>{used_} : std::nullopt;
+    }
+    [[nodiscard]] constexpr std::optional<quota> quota_in(quota::unit unit) const noexcept {
+        if ((code_ & has_quota(unit)) == 0) {
+            return std::nullopt;
+        }
+        const reading& kept = readings_[static_cast<std::size_t>(unit)];
+        return quota{kept.limit,     kept.remaining,  kept.reset,   unit,
+                     kept.is_bucket, kept.from_reply, kept.resource};
     }
 
     [[nodiscard]] constexpr verdict_kind kind() const noexcept {
@@ -73,7 +116,7 @@ public:
     }
 
     /// Compares decisions: the kind, and a retry's hint.
-    friend constexpr bool operator==(verdict a, verdict b) noexcept {
+    friend constexpr bool operator==(const verdict& a, const verdict& b) noexcept {
         return a.kind() == b.kind() && (!a.is_retry() || a.hint_ == b.hint_);
     }
 
@@ -81,6 +124,20 @@ private:
     friend detail::amend;
     static constexpr nanoseconds no_hint{-1};
     static constexpr std::uint32_t last = 1U << 16;
+    static constexpr std::uint32_t has_used = 1U << 17;
+    static constexpr std::uint32_t has_quota(quota::unit unit) noexcept {
+        return 1U << 18 << static_cast<int>(unit);
+    }
+    static constexpr bool is_amount(double value) noexcept { return value >= 0 && value < 1e30; }
+
+    struct reading {
+        float limit;
+        float remaining;
+        std::chrono::duration<float> reset;
+        std::uint16_t resource;
+        bool is_bucket;
+        bool from_reply;
+    };
 
     constexpr verdict(verdict_kind kind, server_health health, nanoseconds hint = no_hint) noexcept
         : code_{static_cast<unsigned>(kind) | static_cast<unsigned>(health) << 8}, hint_{hint} {}
@@ -89,21 +146,47 @@ private:
         return {kind(), health(), detail::longer(hint, {})};
     }
 
+    [[nodiscard]] constexpr verdict recoded(verdict_kind kind,
+                                            server_health health) const noexcept {
+        verdict made = *this;
+        made.code_ = (code_ & ~0xffffU) | verdict{kind, health}.code_;
+        return made;
+    }
+
     std::uint32_t code_; // kind, health and flags: g++ builds separate bytes slowly
+    float used_ = 0;
     nanoseconds hint_;
+    std::array<reading, 2> readings_{};
 };
 
 /// What the library adds to a classifier's verdict.
 struct detail::amend {
     /// A plain failure of an attempt that ran out of time becomes a timeout. The decision stands.
     static constexpr verdict as_timeout(verdict said) noexcept {
-        if (said.health() == server_health::failing && !said.hint()) {
-            said.code_ =
-                (said.code_ & verdict::last) |
-                (said.is_retry() ? verdict::timed_out() : verdict::timed_out().without_retry())
-                    .code_;
+        const bool plain = said.health() == server_health::failing && !said.hint();
+        return plain ? said.recoded(said.is_retry() ? verdict_kind::timed_out : said.kind(),
+                                    server_health::slow)
+                     : said;
+    }
+
+    /// With the cost and quotas of another verdict on the same attempt.
+    static constexpr verdict merged(verdict said, const verdict& other) noexcept {
+        if (other.code_ >= verdict::has_used) [[unlikely]] {
+            said = said.used(other.used().value_or(-1));
+            for (const quota::unit unit : {quota::unit::requests, quota::unit::cost}) {
+                said = said.with_quota(other.quota_in(unit).value_or(quota{.limit = -1}));
+            }
         }
         return said;
+    }
+
+    /// Copies only what is there.
+    static constexpr void assign(verdict& to, const verdict& from) noexcept {
+        to.code_ = from.code_;
+        to.hint_ = from.hint_;
+        if (from.code_ >= verdict::has_used) [[unlikely]] {
+            to = from;
+        }
     }
 
     /// A retry for which no attempts are left.
@@ -111,7 +194,9 @@ struct detail::amend {
         said.code_ |= verdict::last;
         return said;
     }
-    static constexpr bool is_last(verdict said) noexcept {
+    /// Negative if there is none.
+    static constexpr nanoseconds raw_hint(const verdict& said) noexcept { return said.hint_; }
+    static constexpr bool is_last(const verdict& said) noexcept {
         return (said.code_ & verdict::last) != 0;
     }
 };

@@ -54,7 +54,7 @@ struct exception_rule : rule_base<exception_rule<Exception, Function>> {
                 throw;
             }
             caught.judging = true;
-            caught.said = keep_if_mine(error, caught.exception);
+            amend::assign(caught.said, keep_if_mine(error, caught.exception));
             caught.judging = false;
             if (caught.said.is_success()) {
                 throw;

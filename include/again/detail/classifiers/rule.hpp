@@ -182,7 +182,9 @@ struct either_rule : rule_base<either_rule<Left, Right>> {
     template <class T>
     constexpr verdict judge(const T& value, int* counts) const {
         const verdict first = left.judge(value, counts);
-        return first.is_success() ? right.judge(value, counts + Left::counters) : first;
+        return first.is_success()
+                   ? amend::merged(right.judge(value, counts + Left::counters), first)
+                   : first;
     }
 
     template <class Body>

@@ -38,15 +38,15 @@ using outcome_of = outcome<result_of<Operation>>;
 
 template <class Operation, class Classifier>
 struct typed_call : erased_call {
-    static verdict make_attempt(erased_call& erased, const progress& state) {
+    static void make_attempt(erased_call& erased, const progress& state) {
         using T = result_of<Operation>;
         auto& self = static_cast<typed_call&>(erased);
         auto& last = *static_cast<result<T>*>(self.storage);
         const auto current = [&] { return state.current(); };
         const auto run = [&]() -> T { return call_operation(self.operation, current); };
-        const verdict said = judge(last.value, last.exception, run, self.classifier, self.counts);
+        amend::assign(self.said,
+                      judge(last.value, last.exception, run, self.classifier, self.counts));
         self.last = last.view();
-        return said;
     }
 
     Operation& operation;

@@ -11,18 +11,19 @@ namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 /// A call, as the loop sees it.
 struct erased_call {
-    /// Makes one attempt, classifies it, and points `last` at its result.
-    verdict (*attempt)(erased_call& self, const progress& state);
+    /// Makes one attempt, sets `said`, and points `last` at its result.
+    void (*attempt)(erased_call& self, const progress& state);
     backoff_ref backoff;
     const options* settings; ///< null for the defaults
-    verdict first;           ///< on an attempt that has been made already; otherwise a success
+    verdict said;            ///< on the latest attempt; a success before the first
     void* storage = nullptr; ///< of the latest result
     result_view last{};
 };
 
 /// Notes `errno` as it is destroyed, so also if an exception leaves.
 struct errno_noter {
-    ~errno_noter() { noted = errno; }
+    ~errno_noter() { noted = live; }
+    const int& live;
     int& noted;
 };
 
@@ -37,19 +38,20 @@ inline void wait(sleeper& waiter, nanoseconds delay, const options& settings) {
 
 inline void obey(erased_call& call, progress& state, tickets& holder, sleeper& waiter,
                  int& last_errno) {
-    const bool attempted = !call.first.is_success();
+    const int& own_errno = errno;
+    const bool attempted = !call.said.is_success();
     step next = attempted ? state.begin_attempt() : state.admit(holder);
-    next = attempted ? state.report(holder, call.first, call.last) : next;
+    next = attempted ? state.report(holder, call.said, call.last) : next;
     while (!next.is_stop()) {
         if (next.is_wait()) {
             wait(waiter, next.delay, *call.settings);
             next = state.admit(holder, call.last);
         } else {
-            const verdict said = [&] {
-                const errno_noter noter{last_errno};
-                return call.attempt(call, state);
-            }();
-            next = state.report(holder, said, call.last);
+            {
+                const errno_noter noter{own_errno, last_errno};
+                call.attempt(call, state);
+            }
+            next = state.report(holder, call.said, call.last);
         }
     }
 }

@@ -55,7 +55,7 @@ public:
         return {step::action::go};
     }
 
-    AGAIN_INLINE step report(tickets& holder, verdict said, const result_view& last = {}) {
+    AGAIN_INLINE step report(tickets& holder, const verdict& said, const result_view& last = {}) {
         if (reason_) [[unlikely]] {
             return cancel(holder, last);
         }
@@ -86,7 +86,7 @@ public:
         return begin_attempt().is_go();
     }
 
-    step report_hedged(tickets& holder, verdict said, result_view last = {}) {
+    step report_hedged(tickets& holder, const verdict& said, result_view last = {}) {
         if (reason_ || said.is_success() || said == verdict::fail() || stop_requested(*options_)) {
             return report(holder, said, last);
         }
@@ -251,13 +251,13 @@ private:
 
     // After an attempt.
 
-    void record(verdict said) noexcept {
-        const nanoseconds earlier = std::exchange(hint_, said.hint().value_or(no_hint));
+    void record(const verdict& said) noexcept {
+        const nanoseconds earlier = std::exchange(hint_, amend::raw_hint(said));
         if (copy_failed_) [[unlikely]] {
             hint_ = said.is_success() ? hint_ : longer(hint_, earlier);
             copy_failed_ = false;
         }
-        latest_ = said;
+        amend::assign(latest_, said);
     }
 
     nanoseconds next_backoff() {
