@@ -8,6 +8,7 @@
 #include <again/detail/prologue.hpp>
 
 #include <again/detail/http/advice.hpp>
+#include <again/detail/http/quota_headers.hpp>
 #include <again/detail/http/retry_after.hpp>
 #include <again/verdict.hpp>
 
@@ -83,6 +84,14 @@ public:
     /// A status outside 200 to 599, such as 0, stands for a transport failure.
     template <header_range Headers = header_list>
     [[nodiscard]] verdict classify(method request, int status, const Headers& headers = {}) const {
+        return detail::with_quotas_in(headers, decide(request, status, headers));
+    }
+
+private:
+    enum class treatment : std::uint8_t { if_advised, if_safe, always, never };
+
+    template <class Headers>
+    [[nodiscard]] verdict decide(method request, int status, const Headers& headers) const {
         if (status >= 200 && status <= 299) {
             return verdict::success();
         }
@@ -98,9 +107,6 @@ public:
         const verdict said = trouble(status, server.hint);
         return repeats ? said : said.without_retry();
     }
-
-private:
-    enum class treatment : std::uint8_t { if_advised, if_safe, always, never };
 
     static constexpr treatment usual(int status) noexcept {
         switch (status) {

@@ -71,7 +71,52 @@ void fetching(const std::string& job, const nginx& server, std::size_t size, int
         units);
 }
 
+void classifying(const std::string& job, std::vector<std::pair<std::string, std::string>> headers) {
+    for (const char* name : {"date",
+                             "content-type",
+                             "content-length",
+                             "connection",
+                             "access-control-expose-headers",
+                             "openai-organization",
+                             "openai-processing-ms",
+                             "openai-version",
+                             "x-request-id",
+                             "strict-transport-security",
+                             "cf-cache-status",
+                             "set-cookie",
+                             "x-content-type-options",
+                             "server",
+                             "cf-ray",
+                             "alt-svc",
+                             "vary",
+                             "etag",
+                             "cache-control",
+                             "x-frame-options",
+                             "referrer-policy",
+                             "age",
+                             "via",
+                             "accept-ranges",
+                             "x-envoy-upstream-service-time"}) {
+        if (headers.size() < 25) {
+            headers.emplace_back(name, "Fri, 15 Jan 2027 08:00:00 GMT");
+        }
+    }
+    measure(job, "again http::classify", [=] {
+        const again::verdict said = again::http::classify("GET", 200, headers);
+        benchmark::DoNotOptimize(said);
+        return 0;
+    });
+}
+
 const measurement_file file{[] {
+    classifying("classify a 200, 25 headers", {});
+    classifying("classify a 200, 25 headers, 6 of quotas",
+                {{"x-ratelimit-limit-requests", "5000"},
+                 {"x-ratelimit-limit-tokens", "160000"},
+                 {"x-ratelimit-remaining-requests", "4999"},
+                 {"x-ratelimit-remaining-tokens", "159976"},
+                 {"x-ratelimit-reset-requests", "12ms"},
+                 {"x-ratelimit-reset-tokens", "6m0s"}});
     parsing("parse a date", dates("%a, %d %b %Y %H:%M:%S GMT"));
     parsing("parse an obsolete date", dates("%A, %d-%b-%y %H:%M:%S GMT"));
     const std::vector<std::pair<std::string, std::string>> headers{

@@ -24,5 +24,18 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     if (said.kind() != again::verdict_kind::throttled) {
         std::abort();
     }
+    const auto read = again::http::classify("GET", 200,
+                                            {{"date", half},
+                                             {"ratelimit", value},
+                                             {"ratelimit-policy", half},
+                                             {"x-ratelimit-remaining-tokens", "1"},
+                                             {"x-ratelimit-limit-tokens", half},
+                                             {"x-ratelimit-reset-tokens", value},
+                                             {"x-shopify-shop-api-call-limit", value},
+                                             {value, half},
+                                             {"anthropic-ratelimit-" + std::string{half}, value}});
+    if (!read.is_success() || read.quota_in(again::quota::unit::cost).value().reset.count() < 0) {
+        std::abort();
+    }
     return 0;
 }
