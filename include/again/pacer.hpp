@@ -10,6 +10,7 @@
 #include <again/detail/pacer/prober.hpp>
 #include <again/detail/pacer/queue.hpp>
 #include <again/detail/pacer/rate.hpp>
+#include <again/detail/pacer/told_limit.hpp>
 #include <again/detail/pacer/window.hpp>
 #include <again/guard.hpp>
 
@@ -28,7 +29,11 @@ public:
     struct settings {
         /// A known limit, in units of `options.cost` a second. The pacer starts at it and never
         /// exceeds it.
-        double limit = detail::rate::unpaced;
+        double limit = detail::told_limit::none;
+        /// The same, in requests a second.
+        double requests = detail::told_limit::none;
+        /// How much of those limits can be saved up and spent at once.
+        duration burst{};
         /// A caller that finds this many waiting is `refused`.
         int max_queue = 10'000;
         std::optional<std::uint64_t> seed{};
@@ -46,15 +51,20 @@ public:
     pacer() : pacer{settings{}} {}
 
     explicit pacer(const settings& given)
-        : limit_{given.limit}, max_queue_{static_cast<std::size_t>(given.max_queue)},
-          rate_{given.limit}, window_{given.limit == detail::rate::unpaced}, prober_{given.seed} {
+        : max_queue_{static_cast<std::size_t>(given.max_queue)}, costs_{given.limit, given.burst},
+          requests_{given.requests, given.burst}, rate_{given.limit},
+          window_{std::min(given.limit, given.requests) == detail::told_limit::none},
+          prober_{given.seed} {
         detail::require(given.limit > 0, "again: the pacer's limit must be positive");
+        detail::require(given.requests > 0, "again: the pacer's requests must be positive");
+        detail::require(given.burst.count() >= 0,
+                        "again: the pacer's burst must not be negative or NaN");
         detail::require(given.max_queue >= 0, "again: the pacer's max_queue must not be negative");
     }
 
     admission admit(ticket& caller, time_point now) override {
         const std::scoped_lock lock{mutex_};
-        if (detail::is_too_costly(caller, limit_)) {
+        if (detail::is_too_costly(caller, costs_.per_second())) {
             ++refused_;
             return admission::stop();
         }
@@ -68,7 +78,7 @@ public:
             return send(caller, now);
         }
         if (!queued && queue_.size() >= max_queue_) {
-            if (rate_.per_second() == detail::rate::unpaced && is_calm(now)) {
+            if (now >= allowed_at(caller) && !window_.has_timeouts()) {
                 return send(caller, now); // Only caution was holding it.
             }
             ++refused_;
@@ -101,12 +111,17 @@ public:
     void release(ticket& caller, const report& result, time_point now) noexcept override {
         const std::scoped_lock lock{mutex_};
         const detail::sent_call call{caller, result, now};
+        if (const auto used = result.verdict.used()) {
+            costs_.settle(*used - caller.cost, detail::longest_slot(caller), now);
+        }
         if (detail::caller_queue::holds(caller)) {
             queue_.leave(caller);
         } else if (caller.note == 0) { // It has lost its place.
             return;
         } else if (result.what == report::fate::unsent) {
             outage_.on_unsent(call);
+            costs_.on_unsent(call.number, caller.cost);
+            requests_.on_unsent(call.number, 1);
             rate_.on_unsent(call.number);
             prober_.on_no_evidence(call, true);
         } else if (result.what == report::fate::abandoned ||
@@ -131,13 +146,19 @@ private:
     /// A longer hint that does not hold everyone is about one resource, and not about our rate.
     static constexpr std::chrono::seconds longest_rate_hint{5};
 
+    /// By everything but the window.
+    [[nodiscard]] time_point allowed_at(const ticket& caller) const noexcept {
+        return std::max({hold_.opens_at(), costs_.opens_at(), requests_.opens_at(),
+                         rate_.opens_at(), prober_.opens_at(outage_, waiting(), is_probe(caller))});
+    }
+
     [[nodiscard]] time_point ready_at(const ticket& caller) const noexcept {
-        const auto waiting = static_cast<std::int64_t>(queue_.size());
-        return std::max(
-            {caller.attempt > 1 && !outage_.futile() ? time_point::min() : hold_.opens_at(),
-             rate_.opens_at(), window_.opens_at(caller, outage_.in_flight(), waiting),
-             prober_.opens_at(outage_, is_endless(caller) ? waiting : queue_.first_attempts(),
-                              is_probe(caller))});
+        return std::max(allowed_at(caller),
+                        window_.opens_at(caller, outage_.in_flight(), waiting()));
+    }
+
+    [[nodiscard]] std::int64_t waiting() const noexcept {
+        return static_cast<std::int64_t>(queue_.size());
     }
 
     /// Only first attempts can tell an outage from a run of bad items, and every worker may be busy
@@ -156,10 +177,6 @@ private:
     /// Until a retry has failed too, the hints may each be about their own call.
     [[nodiscard]] bool tests_hold(const ticket& caller, time_point now) const noexcept {
         return caller.attempt > 1 && now < hold_.opens_at() && !outage_.futile();
-    }
-
-    [[nodiscard]] bool is_calm(time_point now) const noexcept {
-        return now >= hold_.opens_at() && !prober_.active() && !window_.has_timeouts();
     }
 
     /// The calls that are waiting or in flight.
@@ -187,6 +204,8 @@ private:
         window_.on_send(outage_.in_flight(), now);
         caller.note = outage_.on_send();
         caller.noted_at = now;
+        costs_.on_send(caller.note, caller.cost, queued, now);
+        requests_.on_send(caller.note, 1, queued, now);
         rate_.on_send(caller.note, caller.cost, by_rate, now);
         if (is_probe(caller)) {
             prober_.on_send(caller.note, now);
@@ -244,13 +263,14 @@ private:
     }
 
     mutable std::mutex mutex_;
-    double limit_;
     std::size_t max_queue_;
     std::uint64_t refused_ = 0;
     // Who goes next, and who gives up.
     detail::caller_queue queue_;
     detail::latency latency_;
     // How fast, and how many at once.
+    detail::told_limit costs_;
+    detail::told_limit requests_;
     detail::rate rate_;
     detail::window window_;
     // Whether the service is down.

@@ -36,6 +36,45 @@ TEST_CASE("a known limit spaces calls by their cost, and is never exceeded") {
     CHECK(test.guard.snapshot().rate == 100);
 }
 
+TEST_CASE("limits on cost and on requests hold at once") {
+    pacer_bench test{{.limit = 1000, .requests = 2}};
+    for (const int cost : {100, 3000, 0, 1}) {
+        CHECK(test.call({ok}, {.cost = cost}).ok());
+    }
+    CHECK(test.clock.sleeps() == delays{500ms, 3s, 500ms});
+    CHECK_THROWS_WITH(again::pacer({.requests = 0}), mentions("requests"));
+}
+
+TEST_CASE("what a call really used is settled") {
+    pacer_bench test{{.limit = 100}};
+    SECTION("at once") {
+        for (const double used : {50.0, 300.0, 1e20, 0.0}) {
+            CHECK(test.call({ok.used(used)}, {.cost = 100}).ok());
+        }
+        CHECK(test.clock.sleeps() == delays{500ms, 3s, 2min + 1s});
+    }
+    SECTION("after its slot has passed, for those who are queued") {
+        std::array<caller, 4> callers;
+        callers[0].cost = 1000;
+        callers[1].cost = callers[2].cost = callers[3].cost = 100;
+        REQUIRE(test.goes(callers[0]));
+        test.clock.advance(10s);
+        REQUIRE(test.goes(callers[1]));
+        REQUIRE_FALSE((test.goes(callers[2]) || test.goes(callers[3])));
+        test.finish(callers[0], ok.used(100));
+        CHECK((test.goes(callers[2]) && test.goes(callers[3])));
+    }
+}
+
+TEST_CASE("a burst is saved up while idle, and no more") {
+    pacer_bench test{{.requests = 10, .burst = 1s}};
+    test.repeat(1, ok);
+    test.clock.advance(1h);
+    test.repeat(13, ok);
+    CHECK(test.clock.sleeps() == delays{100ms, 100ms});
+    CHECK_THROWS_WITH(again::pacer({.burst = -1s}), mentions("burst"));
+}
+
 TEST_CASE("callers go in order, each woken for its turn") {
     pacer_bench test{{.limit = 1}};
     std::array<caller, 4> callers;

@@ -26,11 +26,17 @@ constexpr nanoseconds from_seconds(double seconds) noexcept {
     return saturate(std::chrono::duration<double>{seconds});
 }
 
-/// A cost that would keep everyone waiting this long is more likely a mistake than a plan. A caller
+/// A caller that wakes this late keeps its slot, so that timer latency does not lower a rate.
+inline constexpr std::chrono::milliseconds timer_slack{2};
+
+/// A cost that would keep everyone waiting longer is more likely a mistake than a plan. A caller
 /// that means it says so with its `max_hint`.
+inline nanoseconds longest_slot(const ticket& caller) noexcept {
+    return longer(caller.max_hint, std::chrono::minutes{2});
+}
+
 inline bool is_too_costly(const ticket& caller, double per_second) noexcept {
-    return caller.cost > 1 &&
-           caller.cost > per_second * in_seconds(longer(caller.max_hint, std::chrono::minutes{2}));
+    return caller.cost > 1 && caller.cost > per_second * in_seconds(longest_slot(caller));
 }
 
 }}} // namespace again::AGAIN_ABI::detail

@@ -21,13 +21,14 @@ class rate {
 public:
     static constexpr double unpaced = std::numeric_limits<double>::infinity();
 
+    /// At a limit that it is told, it leaves the spacing to that.
     explicit rate(double limit) noexcept : limit_{limit}, rate_{limit} {}
 
     /// In cost a second.
     [[nodiscard]] double per_second() const noexcept { return rate_; }
 
     [[nodiscard]] time_point opens_at() const noexcept {
-        return rate_ == unpaced || last_cost_ == 0
+        return rate_ == limit_ || last_cost_ == 0
                    ? time_point::min()
                    : add(last_send_, from_seconds(last_cost_ / rate_));
     }
@@ -39,7 +40,7 @@ public:
         if (cost > 0) { // Small steps, so that no freak moves it far.
             unit_ = last_sent_ == 0 ? cost : std::clamp(cost, unit_ * 0.9, unit_ / 0.9);
         }
-        last_cost_ = rate_ == limit_ ? cost : std::min(cost, std::max(outsize * unit_, rate_));
+        last_cost_ = std::min(cost, std::max(outsize * unit_, rate_));
         last_sent_ = number;
         noise_.on_send();
         if (held_back) {
@@ -150,8 +151,6 @@ private:
     /// If it really took more, the server will say so.
     static constexpr double outsize = 8;
 
-    /// A caller that wakes this late keeps its slot, so that timer latency does not lower the rate.
-    static constexpr std::chrono::milliseconds timer_slack{2};
     /// Pacing ends when it has held nobody back for this long.
     static constexpr std::chrono::seconds release_after{30};
     static constexpr std::chrono::seconds second{1};
