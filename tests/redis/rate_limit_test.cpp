@@ -148,3 +148,17 @@ TEST_CASE_METHOD(with_redis, "an absurd cost is refused, and the others carry on
     redis::rate_limit daily{link, "daily", {.rate = 1.0 / 86'400}};
     CHECK(call(daily, {ok}).ok());
 }
+
+TEST_CASE_METHOD(with_redis, "what a call really used is settled, unless requests are counted") {
+    const auto [requests, used, next_wait] =
+        GENERATE(std::tuple{false, 4, 4}, std::tuple{false, 15, 15}, std::tuple{true, 15, 1});
+    redis::rate_limit limit{
+        link,
+        "api",
+        {.rate = requests ? 0 : one_a_minute, .requests = requests ? one_a_minute : 0}};
+    CHECK(call(limit, {ok.used(used)}, {.max_hint = 1h, .cost = 10}).ok());
+    again::ticket next;
+    CHECK(minutes_for(limit, next) == next_wait);
+    CHECK_THROWS_WITH(redis::rate_limit(link, "api", {.rate = 1, .requests = 1}),
+                      mentions("one for each"));
+}

@@ -10,6 +10,7 @@
 #include <again/detail/redis/rate_script.hpp>
 #include <again/guard.hpp>
 
+#include <cmath>
 #include <cstdint>
 #include <mutex>
 #include <string>
@@ -23,7 +24,8 @@ namespace again { inline namespace AGAIN_ABI { namespace redis {
 class rate_limit final : public guard {
 public:
     struct settings {
-        double rate = 0; ///< in units of `options.cost` a second; there is no default
+        double rate = 0;     ///< in units of `options.cost` a second
+        double requests = 0; ///< in requests a second, instead
         std::string prefix = "again:";
         redis::on_failure on_failure = on_failure::allow; ///< or `refuse`, with `refused`
         error_observer on_error{};
@@ -32,9 +34,13 @@ public:
     rate_limit(client& redis, std::string_view name, settings given)
         : record_{redis, detail::rate_limit_script, given.prefix.append("rate:").append(name),
                   std::move(given.on_error)},
-          rate_{given.rate}, on_failure_{given.on_failure} {
+          rate_{given.rate + given.requests}, by_cost_{given.requests == 0},
+          on_failure_{given.on_failure} {
         detail::require(!name.empty(), "again: the rate limit's name must not be empty");
-        detail::require(given.rate > 0, "again: the rate limit's rate must be positive");
+        detail::require(given.rate == 0 || given.requests == 0,
+                        "again: a rate limit counts cost or requests, so use one for each");
+        detail::require(rate_ > 0,
+                        "again: the rate limit's rate must be positive, or else its requests");
     }
 
     /// The ticket's note is its slot, on the server's clock, with `sent` added once that is used.
@@ -43,7 +49,7 @@ public:
         if (caller.note != 0 && now < caller.noted_at) {
             return admission::wait_until(caller.noted_at);
         }
-        if (detail::is_too_costly(caller, rate_)) {
+        if (by_cost_ && detail::is_too_costly(caller, rate_)) {
             record_.report(
                 "a call's cost would hold the others for over 2 minutes and over its max_hint");
             return admission::stop();
@@ -70,6 +76,12 @@ public:
     }
 
     void release(ticket& caller, const report& result, time_point now) noexcept override {
+        if (const double extra = result.verdict.used().value_or(caller.cost) - caller.cost;
+            by_cost_ && extra != 0) {
+            const nanoseconds span = detail::shorter(detail::from_seconds(std::abs(extra) / rate_),
+                                                     detail::longest_slot(caller));
+            record_.run(extra > 0 ? "charge" : "credit", detail::stored_micros(span), 0);
+        }
         if (result.what == report::fate::unsent && caller.note != 0) {
             record_.run(caller.note >= sent ? "refund" : "leave",
                         detail::stored_micros(slot_length(caller)), caller.note & ~sent);
@@ -88,7 +100,7 @@ private:
     static constexpr std::uint64_t sent = std::uint64_t{1} << 63;
 
     [[nodiscard]] nanoseconds slot_length(const ticket& caller) const noexcept {
-        return duration{std::chrono::duration<double>{caller.cost / rate_}};
+        return detail::from_seconds((by_cost_ ? caller.cost : 1) / rate_);
     }
 
     [[nodiscard]] nanoseconds patience(const ticket& caller, time_point now) const {
@@ -100,6 +112,7 @@ private:
 
     detail::record record_;
     double rate_;
+    bool by_cost_;
     redis::on_failure on_failure_;
     std::mutex& mutex_ = detail::fork_safe_mutex();
     detail::latency latency_;

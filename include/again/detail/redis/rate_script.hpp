@@ -11,7 +11,7 @@ namespace again { inline namespace AGAIN_ABI { namespace detail {
 //
 // A caller that has already queued at another guard may take a booked slot that is going unused;
 // otherwise two limits could pass callers back and forth for ever.
-inline constexpr script rate_limit_script{"26ebd0b6236ba35598bb2f6332009ab81275d33a", R"lua(
+inline constexpr script rate_limit_script{"2130cfa615a54b4e3fb9e9dbbee88570831c0150", R"lua(
 local action, span, slot = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3])
 local time = redis.call('TIME')
 local now = time[1] * 1e6 + time[2]
@@ -46,6 +46,11 @@ local wait = 0
 if action == 'hold' then
   hold = math.max(hold, now + span)
   booked = math.max(booked, hold)
+elseif action == 'charge' then
+  booked, used = math.max(booked, now) + span, math.max(used, now) + span
+elseif action == 'credit' then
+  booked, used = math.max(booked - span, hold, 0), math.max(used - span, 0)
+  while #gaps > 0 and gaps[#gaps][2] > booked do gaps[#gaps] = nil end
 elseif action == 'leave' or action == 'refund' then
   if slot >= hold then give_back(slot, slot + span) end
   if action == 'refund' then used = math.max(0, used - span) end
