@@ -62,6 +62,7 @@ public:
     void on_search(std::uint64_t sent, time_point now) noexcept {
         credit_ = tolerated_ > 0 ? credit_ : 0;
         first_credit_ = 0;
+        least_odds_ = outage_odds;
         best_ = restless_ = {};
         present_.unpaced = true;
         next_stretch(sent, now);
@@ -88,6 +89,10 @@ public:
             best_ = fast;
             best_.seconds *= 2; // So that it fades.
             next_stretch(sent, now);
+            least_odds_ = std::min(slow.odds(), least_odds_ / kept_at_a_cut);
+            if (slow.odds() > margin * least_odds_) { // It has been much better, so load matters.
+                return found;
+            }
             if (slowing_was_futile(fast, slow)) {
                 const double odds = stretch{.refused = fast.refused + slow.refused,
                                             .calls = fast.calls + slow.calls}
@@ -154,6 +159,7 @@ private:
     double trial_from_ = 0;    // the rate, during a trial
     double trial_spacing_ = 1; // in stretches at a crawl
     double crawls_ = 0;
+    double least_odds_ = outage_odds; // of any stretch, fading
     stretch present_;
     stretch last_;
     stretch best_;
