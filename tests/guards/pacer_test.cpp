@@ -194,7 +194,7 @@ TEST_CASE_METHOD(pacer_bench, "a hold sends away those in the queue who cannot w
 TEST_CASE_METHOD(pacer_bench, "hung or nested calls cannot block the rest") {
     std::array<caller, 2> hung;
     REQUIRE((goes(hung[0]) && goes(hung[1])));
-    CHECK(call({ok}).waited() == 1s);
+    CHECK(call({ok}).waited() == 500ms);
 }
 
 TEST_CASE_METHOD(

@@ -27,7 +27,7 @@ public:
         }
         return has_timeouts()
                    ? add(last_send_, longer(slot_lease, add(timeout_, timeout_ / 2)))
-                   : add(caller.since, std::min({nanoseconds{slot_lease}, caution / (waiting + 1),
+                   : add(caller.since, std::min({longest_caution, caution / (waiting + 1),
                                                  until(caller.deadline, caller.since) / 10}));
     }
 
@@ -65,8 +65,9 @@ public:
 
 private:
     /// Until an attempt times out the window is mere caution. It costs no caller more than
-    /// `slot_lease` or a tenth of its time, and all those waiting no more than this together, so
-    /// that a flood gets through.
+    /// the first of these or a tenth of its time, and all those waiting no more than the second
+    /// together, so that a flood gets through.
+    static constexpr nanoseconds longest_caution = std::chrono::milliseconds{500};
     static constexpr nanoseconds caution = std::chrono::seconds{200};
     /// After a timeout, a full window doubles once nothing has been sent for at least this long.
     static constexpr std::chrono::seconds slot_lease{1};
