@@ -9,6 +9,7 @@
 #include <again/detail/pacer/hold.hpp>
 #include <again/detail/pacer/prober.hpp>
 #include <again/detail/pacer/queue.hpp>
+#include <again/detail/pacer/quotas.hpp>
 #include <again/detail/pacer/rate.hpp>
 #include <again/detail/pacer/told_limit.hpp>
 #include <again/detail/pacer/window.hpp>
@@ -19,10 +20,12 @@
 #include <cstdint>
 #include <mutex>
 #include <optional>
+#include <vector>
 
 namespace again { inline namespace AGAIN_ABI {
 
-/// Share one between all of a process's callers of one rate limit. It learns from verdicts, so the
+/// Share one between all of a process's callers of one rate limit. It keeps to the tightest of the
+/// limits that it is told, the quotas that verdicts carry, and what it learns from refusals. So the
 /// classifier must say `throttled()` for a 429 and `timed_out()` for a timeout.
 class pacer final : public guard {
 public:
@@ -39,6 +42,16 @@ public:
         std::optional<std::uint64_t> seed{};
     };
 
+    /// One of the limits that it keeps to.
+    struct limit {
+        enum class origin : std::uint8_t { told, announced, learned };
+
+        origin source;
+        quota::unit counts;
+        double per_second;
+        std::optional<quota> reading{}; ///< the latest, if announced
+    };
+
     struct metrics {
         double rate;   ///< in cost a second; infinite while there is no need to pace
         double window; ///< the most calls in flight
@@ -46,6 +59,7 @@ public:
         std::size_t waiting;
         bool probing;          ///< the service seems down, so calls go one by one
         std::uint64_t refused; ///< for a full queue or a huge cost, so far
+        std::vector<pacer::limit> limits;
     };
 
     pacer() : pacer{settings{}} {}
@@ -72,13 +86,17 @@ public:
             held.what == admission::action::stop && !tests_hold(caller, now)) {
             return held;
         }
+        if (const admission spent = quotas_.answer(caller, now);
+            spent.what == admission::action::stop) {
+            return spent;
+        }
         const bool queued = detail::caller_queue::holds(caller);
         const bool may_pass = (prober_.active() && !is_probe(caller)) || tests_hold(caller, now);
-        if ((queue_.empty() || may_pass) && now >= ready_at(caller)) {
+        if ((queue_.empty() || may_pass) && now >= ready_at(caller, now)) {
             return send(caller, now);
         }
         if (!queued && queue_.size() >= max_queue_) {
-            if (now >= allowed_at(caller) && !window_.has_timeouts()) {
+            if (now >= allowed_at(caller, now) && !window_.has_timeouts()) {
                 return send(caller, now); // Only caution was holding it.
             }
             ++refused_;
@@ -89,7 +107,7 @@ public:
         }
         caller.noted_at = now;
         const bool next = queue_.next(prober_.active(), now) == &caller;
-        const time_point ready = ready_at(caller);
+        const time_point ready = ready_at(caller, now);
         if (next && now >= ready) {
             return send(caller, now);
         }
@@ -118,13 +136,14 @@ public:
             queue_.leave(caller);
         } else if (caller.note == 0) { // It has lost its place.
             return;
-        } else if (result.what == report::fate::unsent) {
+        } else if (const bool explained = quotas_.on_return(caller, result, now);
+                   result.what == report::fate::unsent) {
             outage_.on_unsent(call);
             costs_.on_unsent(call.number, caller.cost);
             requests_.on_unsent(call.number, 1);
             rate_.on_unsent(call.number);
             prober_.on_no_evidence(call, true);
-        } else if (result.what == report::fate::abandoned ||
+        } else if (explained || result.what == report::fate::abandoned ||
                    latency_.cut_short(caller, result.verdict, now)) {
             outage_.on_no_evidence(call);
             prober_.on_no_evidence(call, false);
@@ -138,22 +157,47 @@ public:
 
     [[nodiscard]] metrics snapshot() const {
         const std::scoped_lock lock{mutex_};
-        return {rate_.per_second(), window_.size(),   outage_.in_flight(),
-                queue_.size(),      prober_.active(), refused_};
+        return {rate_.per_second(),
+                window_.size(),
+                outage_.in_flight(),
+                queue_.size(),
+                prober_.active(),
+                refused_,
+                limits()};
     }
 
 private:
     /// A longer hint that does not hold everyone is about one resource, and not about our rate.
     static constexpr std::chrono::seconds longest_rate_hint{5};
 
-    /// By everything but the window.
-    [[nodiscard]] time_point allowed_at(const ticket& caller) const noexcept {
-        return std::max({hold_.opens_at(), costs_.opens_at(), requests_.opens_at(),
-                         rate_.opens_at(), prober_.opens_at(outage_, waiting(), is_probe(caller))});
+    [[nodiscard]] std::vector<limit> limits() const {
+        using enum limit::origin;
+        const double lowered = rate_.per_second() < costs_.per_second() ? rate_.per_second()
+                                                                        : detail::told_limit::none;
+        std::vector<limit> all{{told, quota::unit::cost, costs_.per_second()},
+                               {told, quota::unit::requests, requests_.per_second()},
+                               {learned, quota::unit::cost, lowered}};
+        std::erase_if(
+            all, [](const limit& each) { return each.per_second == detail::told_limit::none; });
+        for (const detail::announced_limit& each : quotas_.limits()) {
+            if (each.is_believed()) {
+                all.push_back({announced, each.latest().counts, each.per_second(), each.latest()});
+            }
+        }
+        return all;
     }
 
-    [[nodiscard]] time_point ready_at(const ticket& caller) const noexcept {
-        return std::max(allowed_at(caller),
+    /// By everything but the window.
+    [[nodiscard]] time_point allowed_at(const ticket& caller, time_point now) const noexcept {
+        return std::max(
+            {tests_hold(caller, now) ? now : hold_.opens_at(), costs_.opens_at(),
+             requests_.opens_at(), quotas_.opens_at(caller, now), rate_.opens_at(),
+             prober_.opens_at(outage_, is_endless(caller) ? waiting() : queue_.first_attempts(),
+                              is_probe(caller))});
+    }
+
+    [[nodiscard]] time_point ready_at(const ticket& caller, time_point now) const noexcept {
+        return std::max(allowed_at(caller, now),
                         window_.opens_at(caller, outage_.in_flight(), waiting()));
     }
 
@@ -186,15 +230,15 @@ private:
 
     void call_next(time_point now) noexcept {
         if (ticket* const next = queue_.next(prober_.active(), now)) {
-            detail::caller_queue::hurry(*next, ready_at(*next), now);
+            detail::caller_queue::hurry(*next, ready_at(*next, now), now);
         }
     }
 
     /// The ticket's note becomes its number, noted as it is sent.
     admission send(ticket& caller, time_point now) noexcept {
         const bool queued = detail::caller_queue::holds(caller);
-        const bool by_rate =
-            queued && rate_.opens_at() != time_point::min() && rate_.opens_at() >= ready_at(caller);
+        const bool by_rate = queued && rate_.opens_at() != time_point::min() &&
+                             rate_.opens_at() >= ready_at(caller, now);
         if (queued) {
             queue_.leave(caller);
         }
@@ -206,6 +250,7 @@ private:
         caller.noted_at = now;
         costs_.on_send(caller.note, caller.cost, queued, now);
         requests_.on_send(caller.note, 1, queued, now);
+        quotas_.on_send(caller.cost, now);
         rate_.on_send(caller.note, caller.cost, by_rate, now);
         if (is_probe(caller)) {
             prober_.on_send(caller.note, now);
@@ -271,6 +316,7 @@ private:
     // How fast, and how many at once.
     detail::told_limit costs_;
     detail::told_limit requests_;
+    detail::quotas quotas_;
     detail::rate rate_;
     detail::window window_;
     // Whether the service is down.

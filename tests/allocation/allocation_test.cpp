@@ -72,6 +72,13 @@ TEST_CASE("reading headers allocates nothing") {
                                             {"Retry-After", "1, Sun, 06 Nov 1994 08:49:37 GMT"}});
           }) == 0);
     CHECK(said == verdict::throttled(7s));
+    CHECK(allocations_in([&] {
+              said = again::http::classify("GET", 200,
+                                           {{"RateLimit", "\"day\";r=5;t=9"},
+                                            {"x-ratelimit-remaining-tokens", "7"},
+                                            {"x-ratelimit-reset-tokens", "1m2s"}});
+          }) == 0);
+    CHECK(said.quota_in(again::quota::unit::cost)->reset == 62s);
 }
 
 TEST_CASE("a million failures allocate nothing") {
