@@ -3,6 +3,7 @@
 
 #include "aws_model.hpp"
 #include "call.hpp"
+#include "reader_model.hpp"
 #include "setup.hpp"
 
 #include <again/budget.hpp>
@@ -22,6 +23,7 @@ public:
         options_.max_attempts =
             given.attempts > 0 ? static_cast<int>(given.attempts) : again::unlimited;
         options_.clock = &where;
+        options_.max_hint = std::max<again::duration>(options_.max_hint, 2s * given.period);
         if (given.time_limit > 0) {
             options_.time_limit = 1s * given.time_limit;
         }
@@ -75,6 +77,7 @@ private:
                  add_guard<again::pacer>(
                      again::pacer::settings{.limit = limit_, .seed = world_.seed()});
              }},
+            {"wait-at-zero", [&] { add_guard<wait_at_zero>(); }},
             {"aws-quota", [&] { add_guard<aws_quota>(); }},
             {"aws-adaptive", [&] { add_guard<aws_adaptive>(); }}};
         if (!known.contains(name)) {

@@ -24,6 +24,7 @@ inline const std::map<std::string, double setup::*> numeric_flags{
     {"--processes", &setup::processes}, {"--workers", &setup::workers},
     {"--jobs", &setup::jobs}, {"--arrivals", &setup::arrivals},
     {"--duration", &setup::duration}, {"--posts", &setup::posts},
+    {"--cost", &setup::cost}, {"--hides-cost", &setup::hides_cost},
     {"--round-trip", &setup::round_trip}, {"--work", &setup::work},
     {"--spread", &setup::spread}, {"--capacity", &setup::capacity},
     {"--rate", &setup::rate}, {"--burst", &setup::burst},
@@ -36,6 +37,11 @@ inline const std::map<std::string, double setup::*> numeric_flags{
     {"--trouble", &setup::trouble}, {"--down", &setup::down},
     {"--down-hint", &setup::down_hint}, {"--hung", &setup::hung},
     {"--paused", &setup::paused}, {"--slowed", &setup::slowed},
+    {"--style", &setup::style}, {"--requests", &setup::requests},
+    {"--tokens", &setup::tokens}, {"--period", &setup::period},
+    {"--phase", &setup::phase}, {"--left", &setup::left},
+    {"--outsider", &setup::outsider}, {"--read-late", &setup::read_late},
+    {"--hidden", &setup::hidden}, {"--says-none", &setup::says_none},
     {"--attempts", &setup::attempts}, {"--time-limit", &setup::time_limit},
     {"--timeout", &setup::timeout}, {"--base", &setup::base},
     {"--cap", &setup::cap}, {"--limit", &setup::limit},
@@ -60,8 +66,9 @@ inline std::string help() {
     for (const scenario& each : scenarios) {
         text.append(" ").append(each.name);
     }
-    text += "\npolicies:  none fixed linear exponential full equal decorrelated"
-            "\nguards:    budget breaker pacer aws-quota aws-adaptive\nsizes (see setup.hpp):";
+    text +=
+        "\npolicies:  none fixed linear exponential full equal decorrelated"
+        "\nguards:    budget breaker pacer aws-quota aws-adaptive wait-at-zero\nsizes (see setup.hpp):";
     for (const auto& [flag, field] : numeric_flags) {
         text += ' ' + flag;
     }
@@ -108,7 +115,7 @@ inline request parse(const std::vector<std::string>& words) {
             asked.seeds = static_cast<int>(number(flag, value, 1));
         } else if (flag == "--format" && (value == "table" || value == "csv" || value == "load")) {
             asked.format = value;
-        } else if (numeric_flags.contains(flag) && found->name != "random" &&
+        } else if (numeric_flags.contains(flag) && !found->name.starts_with("random") &&
                    found->name != "harm") {
             asked.numbers.*numeric_flags.at(flag) =
                 number(flag, value, flag == "--processes" || flag == "--burst" ? 1 : 0);

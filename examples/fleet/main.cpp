@@ -6,6 +6,7 @@
 
 #include <cstdio>
 #include <iostream>
+#include <numeric>
 
 namespace fleet { namespace {
 
@@ -108,6 +109,31 @@ void print_random(const request& asked) {
     }
 }
 
+/// Each seed draws a set-up of its own.
+void print_random_quota(const request& asked) {
+    print_header(asked, {"strategy", "quantile", "wasted %", "x least", "lost %"});
+    for (const std::string& strategy : asked.strategies) {
+        std::array<std::vector<double>, 3> columns;
+        for (int offset = 0; offset < asked.seeds; ++offset) {
+            const std::uint64_t seed = asked.seed + static_cast<std::uint64_t>(offset);
+            const measures seen = run(asked, random_quota(seed), strategy, offset);
+            columns[0].push_back(100 * seen.wasted() / static_cast<double>(seen.calls.size()));
+            columns[1].push_back(seen.seconds / least_time(random_quota(seed), seed));
+            columns[2].push_back(seen.lost());
+        }
+        for (const double share : {-1.0, 0.5, 0.9, 1.0}) {
+            std::vector<std::string> cells{strategy, share < 0 ? "mean" : fixed(share, 1)};
+            for (const std::vector<double>& each : columns) {
+                cells.push_back(fixed(share < 0
+                                          ? std::reduce(each.begin(), each.end()) / asked.seeds
+                                          : quantile(each, share),
+                                      3));
+            }
+            print_row(asked, cells);
+        }
+    }
+}
+
 /// Each seed draws a situation of its own. Prints the worst, with the flags that repeat them.
 void print_harm(const request& asked) {
     std::vector<std::pair<harm, std::uint64_t>> found;
@@ -148,6 +174,8 @@ int main(int argc, char** argv) try {
     const fleet::request asked = fleet::parse({argv + 1, argv + argc});
     if (asked.what.name == "random") {
         fleet::print_random(asked);
+    } else if (asked.what.name == "random-quota") {
+        fleet::print_random_quota(asked);
     } else if (asked.what.name == "harm") {
         fleet::print_harm(asked);
     } else if (asked.format == "load") {

@@ -1,6 +1,7 @@
 // The situations that a fleet is put in.
 #pragma once
 
+#include "quota_server.hpp"
 #include "server.hpp"
 
 #include <string_view>
@@ -80,6 +81,7 @@ struct scenario {
 
 inline constexpr std::string_view policies_and_pacers =
     "fixed,linear,exponential,equal,full,decorrelated,aws-adaptive,pacer";
+inline constexpr std::string_view quota_rivals = "full,aws-adaptive,wait-at-zero,pacer";
 inline constexpr std::string_view guards = "full,budget,breaker,aws-adaptive,pacer";
 
 // clang-format off
@@ -95,6 +97,9 @@ inline constexpr std::array scenarios{
     scenario{"layers", layers, {.processes = 3, .arrivals = 200, .duration = 60, .random_503 = 1, .attempts = 3},
              "full,aws-quota,budget"},
     scenario{"noise", plain, {.arrivals = 200, .duration = 100, .random_503 = 0.1, .attempts = 3, .time_limit = 10}, guards},
+    scenario{"quota", announced, {.workers = 16, .jobs = 520, .cost = 200, .round_trip = 0.04, .work = 2.5, .style = 1,
+                                  .requests = 1000, .tokens = 800'000}, quota_rivals},
+    scenario{"random-quota", announced, {}, quota_rivals},
     scenario{"plain", plain, {}, guards},
     scenario{"harm", plain, {}, ""},
     scenario{"random", plain, {}, "aws-adaptive,pacer"},

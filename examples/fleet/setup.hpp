@@ -13,11 +13,13 @@ namespace fleet {
 struct setup {
     // The load.
     double processes = 10;
-    double workers = 64; ///< per process, in a batch; one that is refused sleeps for any hint
-    double jobs = 2000;  ///< per process, in a batch
-    double arrivals = 0; ///< Poisson, over all processes, instead of a batch
-    double duration = 0; ///< after which no call starts
-    double posts = 0;    ///< the share of calls that may not be repeated
+    double workers = 64;   ///< per process, in a batch; one that is refused sleeps for any hint
+    double jobs = 2000;    ///< per process, in a batch
+    double arrivals = 0;   ///< Poisson, over all processes, instead of a batch
+    double duration = 0;   ///< after which no call starts
+    double posts = 0;      ///< the share of calls that may not be repeated
+    double cost = 0;       ///< of the cheapest call; the dearest costs ten times that
+    double hides_cost = 0; ///< 1 if guards are not told it
 
     // The healthy server.
     double round_trip = 0.05;
@@ -50,6 +52,18 @@ struct setup {
     double hung = 0;      ///< the share that get no answer
     double paused = 0;    ///< 1 for 429s, with a hint of when they end
     double slowed = 0;    ///< the capacity meanwhile
+
+    // A server that announces its quotas instead.
+    double style = 0;    ///< whose headers it sends: see quota_server.hpp
+    double requests = 0; ///< in a period
+    double tokens = 0;
+    double period = 60;
+    double phase = 0.75;  ///< the share of its first window that is still to come
+    double left = 1;      ///< the share of each quota at the start
+    double outsider = 0;  ///< the share that somebody else takes
+    double read_late = 0; ///< 1 if it reads them as the reply leaves
+    double hidden = 0;    ///< a rate that it enforces unannounced
+    double says_none = 0; ///< 1 if it always says that nothing is left
 
     // The client.
     double attempts = 0;

@@ -11,6 +11,7 @@ struct job {
     bool post = false;
     bool poisoned = false;
     bool stray = false;
+    double cost = 1;
 };
 
 /// Makes one attempt at a job.
@@ -52,7 +53,8 @@ private:
         const std::size_t number = seen.calls.size();
         const bool in_run = number >= 500 && static_cast<double>(number - 500) < given.poisoned_run;
         const job drawn{number, load_.uniform() < given.posts,
-                        load_.uniform() < given.poisoned || in_run, load_.uniform() < given.stray};
+                        load_.uniform() < given.poisoned || in_run, load_.uniform() < given.stray,
+                        given.cost > 0 ? std::round(given.cost * load_.log_uniform(1, 10)) : 1};
         seen.calls.push_back({.start = time->seconds(), .doomed = drawn.poisoned || drawn.stray});
         processes[index].start_call(
             [this, drawn](double remaining, const answer& reply) {
@@ -67,7 +69,8 @@ private:
                     time->after(ended.doomed ? 0s : said.hint().value_or(0s),
                                 [this, index] { work(index); });
                 }
-            });
+            },
+            given.hides_cost > 0 ? 1 : drawn.cost);
     }
 
     void work(std::size_t index) {
