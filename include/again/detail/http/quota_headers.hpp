@@ -8,6 +8,7 @@
 #include <array>
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace again { inline namespace AGAIN_ABI { namespace detail {
@@ -15,6 +16,8 @@ namespace again { inline namespace AGAIN_ABI { namespace detail {
 /// Holds views of the headers that it is shown.
 class quota_headers {
 public:
+    explicit quota_headers(const verdict& said) noexcept : found_{said} {}
+
     /// Quick to rule out most other names.
     static constexpr bool may_matter(std::string_view name) noexcept {
         if (name.size() < 9) {
@@ -41,21 +44,22 @@ public:
             const double size = count_of(value.substr(std::min(slash + 1, value.size())));
             const double used = count_of(value.substr(0, slash));
             found_ = found_.with_quota({.limit = size, .remaining = used < 0 ? -1 : size - used});
-        } else if (same_letters(name, "date")) {
-            date_ = value;
         }
     }
 
-    /// A success that carries the readings.
-    [[nodiscard]] verdict readings() noexcept {
+    /// The verdict, with the readings added.
+    [[nodiscard]] verdict readings(std::string_view date) noexcept {
+        date_ = date;
         for (const std::string_view list : lists_.values) {
             for (scanner text{list}; !text.rest.empty();) {
                 read_item(text.list_item());
             }
         }
         for (std::size_t index = 0; index < unknown; ++index) {
-            read(families_[index], index >= tokens ? quota::unit::cost : quota::unit::requests,
-                 index >= requests);
+            if (!families_[index].remaining.empty()) {
+                read(families_[index], index >= tokens ? quota::unit::cost : quota::unit::requests,
+                     index >= requests);
+            }
         }
         return found_;
     }
@@ -88,23 +92,27 @@ private:
     };
 
     /// `prefix` is in lower case.
-    static constexpr bool strip(std::string_view& name, std::string_view prefix) noexcept {
-        const bool found =
-            name.starts_with(prefix) || same_letters(name.substr(0, prefix.size()), prefix);
+    AGAIN_INLINE static constexpr bool strip(std::string_view& name,
+                                             std::string_view prefix) noexcept {
+        const bool found = same_letters(name.substr(0, prefix.size()), prefix);
         name.remove_prefix(found ? prefix.size() : 0);
         return found;
     }
 
     static constexpr family family_of(std::string_view name) noexcept {
-        std::uint8_t index = requests;
-        for (const std::string_view each :
-             {"requests", "tokens", "project-tokens", "input-tokens", "output-tokens"}) {
-            if (same_letters(name, each)) {
-                break;
-            }
-            ++index;
+        if (same_letters(name, "requests")) {
+            return requests;
         }
-        return static_cast<family>(index);
+        if (same_letters(name, "tokens")) {
+            return tokens;
+        }
+        if (same_letters(name, "project-tokens")) {
+            return project_tokens;
+        }
+        if (same_letters(name, "input-tokens")) {
+            return input_tokens;
+        }
+        return same_letters(name, "output-tokens") ? output_tokens : unknown;
     }
 
     /// The number that leads a value such as `76;w=21600` or `599.0`; -1 if there is none.
@@ -196,9 +204,6 @@ private:
     }
 
     void read(const fields& given, quota::unit unit, bool is_bucket) noexcept {
-        if (given.remaining.empty()) {
-            return;
-        }
         const double remaining = count_of(given.remaining);
         const double used = count_of(given.used);
         const std::string_view when = given.reset_after.empty() ? given.reset : given.reset_after;
@@ -229,25 +234,21 @@ private:
     std::string_view date_;
     nanoseconds origin_{};
     std::uint16_t resource_ = 0;
-    verdict found_ = verdict::success();
+    verdict found_;
 };
 
 template <class Headers>
 verdict with_quotas_in(const Headers& headers, const verdict& said) {
-    bool any = false;
-    for_each_header(headers, [&](std::string_view name, std::string_view /*value*/) {
-        any = any || quota_headers::may_matter(name);
-    });
-    if (!any) {
-        return said;
-    }
-    quota_headers found;
+    std::optional<quota_headers> found;
+    std::string_view date;
     for_each_header(headers, [&](std::string_view name, std::string_view value) {
-        if (name.size() == 4 || quota_headers::may_matter(name)) {
-            found.take(name, value);
+        if (quota_headers::may_matter(name)) {
+            (found ? *found : found.emplace(said)).take(name, value);
+        } else if (same_letters(name, "date")) {
+            date = value;
         }
     });
-    return amend::merged(said, found.readings());
+    return found ? found->readings(date) : said;
 }
 
 }}} // namespace again::AGAIN_ABI::detail

@@ -19,9 +19,12 @@ constexpr bool is_letter(char letter) noexcept {
     return to_lower(letter) >= 'a' && to_lower(letter) <= 'z';
 }
 
-constexpr bool same_letters(std::string_view a, std::string_view b) noexcept {
+AGAIN_INLINE constexpr bool same_letters(std::string_view a, std::string_view b) noexcept {
     if (a.size() != b.size()) {
         return false;
+    }
+    if (a == b) { // Far quicker, and the usual case.
+        return true;
     }
     for (std::size_t index = 0; index < a.size(); ++index) {
         if (to_lower(a[index]) != to_lower(b[index])) {
@@ -31,7 +34,7 @@ constexpr bool same_letters(std::string_view a, std::string_view b) noexcept {
     return true;
 }
 
-constexpr std::string_view trimmed(std::string_view text) noexcept {
+AGAIN_INLINE constexpr std::string_view trimmed(std::string_view text) noexcept {
     while (!text.empty() && is_space(text.front())) {
         text.remove_prefix(1);
     }
