@@ -5,6 +5,7 @@
 
 #include <concepts>
 #include <functional>
+#include <new>
 #include <optional>
 #include <utility>
 
@@ -54,7 +55,7 @@ struct exception_rule : rule_base<exception_rule<Exception, Function>> {
                 throw;
             }
             caught.judging = true;
-            amend::assign(caught.said, keep_if_mine(error, caught.exception));
+            new (&caught.said) verdict{keep_if_mine(error, caught.exception)};
             caught.judging = false;
             if (caught.said.is_success()) {
                 throw;
@@ -148,7 +149,9 @@ struct limited_rule : rule_base<limited_rule<Inner>> {
     void intercept(const Body& body, claim& caught, int* counts) const {
         bool threw = true;
         inner.intercept([&] { body(), threw = false; }, caught, counts + 1);
-        caught.said = threw ? count(caught.said, *counts) : caught.said;
+        if (threw) {
+            caught.said = count(caught.said, *counts);
+        }
     }
 
     [[nodiscard]] constexpr verdict count(verdict said, int& used) const noexcept {

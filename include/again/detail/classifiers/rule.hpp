@@ -35,8 +35,12 @@ struct errno_keeper : pinned {
 
 /// Filled in by the rule that recognizes the operation's exception.
 struct claim {
+    explicit claim(std::exception_ptr& kept) noexcept : exception{kept} {}
+
     std::exception_ptr& exception;
-    verdict said = verdict::success();
+    union { // Built only for a claim, so that a success does not pay to clear it.
+        verdict said;
+    };
     bool judging = false; ///< a user's function runs, so an exception is not the operation's
 };
 
