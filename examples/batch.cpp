@@ -1,6 +1,6 @@
-// Gets a batch of requests from 64 threads through a rate limit that it is not told.
+// Gets a batch of requests from many threads through a rate limit that it is not told.
 // Build: c++ -std=c++20 -Iinclude batch.cpp -o batch -lcurl -pthread
-// Usage: batch URL [REQUESTS [pacer|jitter]]
+// Usage: batch URL [REQUESTS [pacer|jitter [THREADS]]]
 #include <again/curl.hpp>
 #include <again/pacer.hpp>
 
@@ -12,19 +12,31 @@
 
 using namespace std::chrono_literals;
 
+namespace {
+
+/// Zero unless it is a whole number.
+int number(std::string_view text) {
+    int value = 0;
+    const char* const end = text.data() + text.size();
+    return std::from_chars(text.data(), end, value).ptr == end
+               ? value
+               : 0; // NOLINT(*-stringview-data-usage)
+}
+
+} // namespace
+
 int main(int argc, char** argv) {
-    const std::string_view count = argc > 2 ? argv[2] : "2000";
+    const int requests = argc > 2 ? number(argv[2]) : 2000;
     const std::string_view strategy = argc > 3 ? argv[3] : "pacer";
-    int requests = 0;
-    if (argc < 2 ||
-        std::from_chars(count.data(), count.data() + count.size(), requests).ptr !=
-            count.data() + count.size() ||
-        requests < 1 || (strategy != "pacer" && strategy != "jitter")) {
-        std::cerr << "usage: batch URL [REQUESTS [pacer|jitter]]\n";
+    const int thread_count = argc > 4 ? number(argv[4]) : 64;
+    if (argc < 2 || requests < 1 || thread_count < 1 || thread_count > 1000 ||
+        (strategy != "pacer" && strategy != "jitter")) {
+        std::cerr << "usage: batch URL [REQUESTS [pacer|jitter [THREADS]]]\n";
         return 2;
     }
 
-    // One pacer for every thread. Time in its queue uses up no attempts.
+    // One pacer for every thread. It reads any quota headers by itself. Time in its queue uses up
+    // no attempts.
     again::pacer pacer;
     again::options settings{
         .max_attempts = again::unlimited, .time_limit = 2min, .attempt_timeout = 10s};
@@ -50,7 +62,7 @@ int main(int argc, char** argv) {
 
     curl_global_init(CURL_GLOBAL_DEFAULT);
     const auto start = std::chrono::steady_clock::now();
-    std::vector<std::thread> threads(64);
+    std::vector<std::thread> threads(static_cast<std::size_t>(thread_count));
     for (std::thread& each : threads) {
         each = std::thread{work};
     }
