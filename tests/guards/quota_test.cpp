@@ -43,6 +43,13 @@ TEST_CASE_METHOD(quota_bench, "a spent bucket is waited for only until it has so
     CHECK((waited > 1s && waited < 25s));
 }
 
+TEST_CASE_METHOD(quota_bench, "a call that takes most of a bucket waits until it fits") {
+    for (const double remaining : {11.0, 10.0}) {
+        repeat(1, ok.with_quota({100, remaining, 90s, again::quota::unit::cost, true}));
+    }
+    CHECK(call({ok}, {.cost = 85}).waited() >= 75s);
+}
+
 TEST_CASE_METHOD(quota_bench, "a count that never moves holds nobody") {
     repeat(100, left(GENERATE(0.0, 2.0), 60s));
     CHECK(clock.sleeps().empty());

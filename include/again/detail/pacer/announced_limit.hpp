@@ -75,15 +75,15 @@ public:
                                       time_point last_send) const noexcept {
         const bool capped = !is_bucket_ && latest_.counts == quota::unit::requests;
         const double sharers = capped ? std::min(crowd_.size(), largest_crowd) : crowd_.size();
-        const double needed =
-            std::min(cost * sharers, size_ / 2) + in_flight * (1 + others_charged * (sharers - 1));
+        const double needed = std::max(std::min(cost, size_), std::min(cost * sharers, size_ / 2)) +
+                              in_flight * (1 + others_charged * (sharers - 1));
         const time_point doubted = add(latest_.received, latest_.trusted);
         if (is_bucket_) {
             const double wanted = needed + reserve * size_;
             return std::min(refilled_to(in_flight > 0 ? wanted : std::min(wanted, size_)),
                             std::max(doubted, add(last_send, round_trip_)));
         }
-        if (latest_.remaining >= std::max(needed, std::min(cost, size_))) {
+        if (latest_.remaining >= needed) {
             return time_point::min();
         }
         // At the reset one call goes, and then the mean rate until a reading comes.
