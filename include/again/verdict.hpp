@@ -82,7 +82,7 @@ public:
             made.readings_[static_cast<std::size_t>(given.counts)] = {
                 static_cast<float>(given.limit),
                 static_cast<float>(given.remaining),
-                std::chrono::duration<float>{given.reset},
+                std::chrono::duration<double>{given.reset},
                 given.resource,
                 given.is_bucket,
                 given.from_reply};
