@@ -81,6 +81,7 @@ TEST_CASE("gateways and sites have dialects of their own") {
           "10 9 1000");
     CHECK(read(trio("RateLimit", "6", "4", "45") + headers{{"X-RateLimit-Remaining-Hour", "90"}}) ==
           "6 4 45000");
+    CHECK(read(trio("x-ratelimit", "1, 15000", "1, 0", "1, 14000")) == "15000 0 14000000");
     CHECK(read({{"X-Shopify-Shop-Api-Call-Limit", "32/40"}}) == "40 8 0");
 }
 

@@ -56,8 +56,11 @@ public:
             }
         }
         for (std::size_t index = 0; index < unknown; ++index) {
-            if (!families_[index].remaining.empty()) {
-                read(families_[index], index >= tokens ? quota::unit::cost : quota::unit::requests,
+            // Some list several limits, in the same order in each header.
+            for (fields& rest = families_[index]; !rest.remaining.empty();) {
+                read({pop(rest.limit), pop(rest.remaining), pop(rest.used), pop(rest.reset),
+                      pop(rest.reset_after)},
+                     index >= tokens ? quota::unit::cost : quota::unit::requests,
                      index >= requests);
             }
         }
@@ -115,12 +118,19 @@ private:
         return same_letters(name, "output-tokens") ? output_tokens : unknown;
     }
 
+    static constexpr std::string_view pop(std::string_view& list) noexcept {
+        scanner text{list};
+        const std::string_view item = list.empty() ? list : text.list_item();
+        list = text.rest;
+        return item;
+    }
+
     /// The number that leads a value such as `76;w=21600` or `599.0`; -1 if there is none.
     static constexpr double count_of(std::string_view value) noexcept {
         scanner text{value};
         const auto amount = parse_amount<nanoseconds>(text.run_of<is_numeral>());
         text.skip_spaces();
-        return amount && (text.rest.empty() || text.skip(',') || text.skip(';'))
+        return amount && (text.rest.empty() || text.skip(';'))
                    ? static_cast<double>(amount->count())
                    : -1;
     }
@@ -207,7 +217,7 @@ private:
         const double remaining = count_of(given.remaining);
         const double used = count_of(given.used);
         const std::string_view when = given.reset_after.empty() ? given.reset : given.reset_after;
-        const reset_time reset = parse_reset(scanner{when}.list_item()).value_or(reset_time{});
+        const reset_time reset = parse_reset(when).value_or(reset_time{});
         const double limit =
             given.limit.empty() && used >= 0 ? used + remaining : count_of(given.limit);
         found_ = found_.with_quota({std::max(limit, 0.0), remaining,
