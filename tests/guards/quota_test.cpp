@@ -4,6 +4,7 @@
 #include <again/pacer.hpp>
 
 #include <cmath>
+#include <functional>
 
 namespace {
 
@@ -50,6 +51,15 @@ TEST_CASE_METHOD(quota_bench, "a call that takes most of a bucket waits until it
     CHECK(call({ok}, {.cost = 85}).waited() >= 75s);
 }
 
+TEST_CASE_METHOD(quota_bench,
+                 "a caller in a hurry gets the last of a window, and the next is refused at once") {
+    for (const double remaining : {3.0, 2.0, 1.0, 0.0}) {
+        CHECK(call({left(remaining, 60s)}, {.time_limit = 10s}).ok());
+    }
+    CHECK(call({ok}, {.time_limit = 10s}).hint() == 60s);
+    CHECK(clock.sleeps().empty());
+}
+
 TEST_CASE_METHOD(quota_bench, "a count that never moves holds nobody") {
     repeat(100, left(GENERATE(0.0, 2.0), 60s));
     CHECK(clock.sleeps().empty());
@@ -60,9 +70,44 @@ TEST_CASE_METHOD(quota_bench, "a far reset is tested after max_hint, and dropped
     spend_all(std::chrono::years{50});
     CHECK(call({ok}).reason() == stop_reason::hint_too_long);
     clock.advance(121s);
-    repeat(20, left(0, std::chrono::years{50} - 121s));
+    repeat(1, left(0, std::chrono::years{50} - 121s));
+    clock.advance(121s);
+    repeat(20, left(0, std::chrono::years{50} - 242s));
     CHECK(clock.sleeps().empty());
     CHECK(call({ok}).ok());
+}
+
+TEST_CASE_METHOD(quota_bench, "false or missing readings cost at most a few waits") {
+    using story = std::function<verdict(double number, nanoseconds time)>;
+    const auto tell = GENERATE(
+        story{[](double number, nanoseconds time) {
+            return ok.with_quota({5000, 400 - number, 1h - time + (number == 10 ? 100s : 0s)});
+        }},
+        story{[](double number, nanoseconds) {
+            return ok.with_quota({100'000, 9000 - number, 3000s});
+        }},
+        story{[](double number, nanoseconds) {
+            return ok.with_quota({5000, std::max(11 - number, 1.0), 1h});
+        }},
+        story{[](double number, nanoseconds) { return left(std::fmod(number, 2), 60s); }},
+        story{[](double number, nanoseconds) {
+            return ok.with_quota(
+                {5, std::max(4 - number, 0.0), 100s, again::quota::unit::requests, true});
+        }},
+        story{[](double number, nanoseconds time) {
+            return number < 5 ? ok.with_quota({5, 4 - number, 60s - time}) : ok;
+        }});
+    for (int number = 0; number < 300; ++number) {
+        const auto operation = [&] {
+            const verdict said = tell(number, clock.now().time_since_epoch());
+            clock.advance(50ms);
+            return said;
+        };
+        REQUIRE(again::try_retry(operation, again::fixed{0s}, as_said,
+                                 {.guards = {&guard}, .clock = &clock})
+                    .ok());
+    }
+    CHECK(clock.now().time_since_epoch() < 15s + 3 * 2min);
 }
 
 TEST_CASE_METHOD(quota_bench, "one resource's spent quota does not hold another's calls") {

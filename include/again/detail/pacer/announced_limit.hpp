@@ -5,6 +5,7 @@
 #include <again/quota.hpp>
 
 #include <algorithm>
+#include <utility>
 
 namespace again { inline namespace AGAIN_ABI { namespace detail {
 
@@ -39,20 +40,26 @@ public:
     [[nodiscard]] bool is_believed() const noexcept {
         const nanoseconds shortest =
             scale(round_trip_, crowd::memory) + (latest_.from_reply ? 2 * rounding : nanoseconds{});
-        return has_moved_ && (is_bucket_ || !has_turned_ || window_ >= shortest);
+        return has_moved_ && doubts_ < most_doubts &&
+               (is_bucket_ || !has_turned_ || window_ >= shortest);
     }
 
     void on_reading(const dated_quota& next, bool accepted) noexcept {
         round_trip_ += accepted ? (next.received - next.sent - round_trip_) / 4 : nanoseconds{};
         size_ = std::max(size_, next.remaining);
         crowd_.on_spending(next.spent);
-        has_moved_ = !(accepted && disproves_latest(next)) &&
-                     (has_moved_ || !accepted || next.remaining != latest_.remaining);
+        has_moved_ = has_moved_ || !accepted || next.remaining != latest_.remaining;
+        doubts_ = !accepted && next.remaining < reserve * size_ + 1
+                      ? -forgiven
+                      : std::min(doubts_ + (accepted && is_implausible(next) ? 1 : 0), most_doubts);
         // How far apart two readings may put one reset.
         const nanoseconds slack =
             rounding * (next.from_reply ? 2 : 1) + jitter + (next.received - next.sent);
         const bool later = next.resets_at() > add(resets_at_, slack);
         const bool due = add(next.received, slack) >= resets_at_;
+        if (later && !due && !is_bucket_ && !std::exchange(has_slid_, true)) {
+            return; // Once may be a slip.
+        }
         is_bucket_ = is_bucket_ || (later && !due);
         if (is_bucket_) {
             read_bucket(next);
@@ -63,8 +70,8 @@ public:
                                              ? rounding + jitter
                                              : slack) >= resets_at_) {
             resets_at_ = std::min(resets_at_, next.resets_at()); // Resets are rounded up.
-            if (next.remaining <= latest_.remaining) {
-                adopt(next, latest_.remaining);
+            if (next.remaining <= latest_.remaining || follows_latest(next)) {
+                adopt(next, std::max(latest_.remaining, next.remaining));
             }
         }
     }
@@ -79,7 +86,8 @@ public:
                               in_flight * (1 + others_charged * (sharers - 1));
         const time_point doubted = add(latest_.received, latest_.trusted);
         if (is_bucket_) {
-            const double wanted = needed + reserve * size_;
+            const double wanted =
+                needed + std::min(reserve * size_, largest_crowd * cost * sharers);
             return std::min(refilled_to(in_flight > 0 ? wanted : std::min(wanted, size_)),
                             std::max(doubted, add(last_send, round_trip_)));
         }
@@ -112,6 +120,11 @@ private:
     /// Or a quiet process would wait for a window's reset while plenty remains.
     static constexpr double largest_crowd = 100;
 
+    /// After so many implausible readings a limit is ignored, until a refusal bears it out. That
+    /// earns it a few more.
+    static constexpr int most_doubts = 2;
+    static constexpr int forgiven = 16;
+
     /// A bucket refills what it lacks by its reset.
     [[nodiscard]] double refill() const noexcept {
         const double seconds = in_seconds(until(resets_at_, latest_.sent));
@@ -124,10 +137,20 @@ private:
                                            : time_point::min();
     }
 
-    /// For a call that was accepted, though sent into a window that was said to be spent.
-    [[nodiscard]] bool disproves_latest(const dated_quota& next) const noexcept {
-        return !is_bucket_ && std::max(latest_.remaining, next.remaining) < 1 &&
-               next.sent >= latest_.received && add(next.sent, rounding) < resets_at_;
+    [[nodiscard]] bool follows_latest(const dated_quota& next) const noexcept {
+        return next.sent >= latest_.received;
+    }
+
+    /// For an accepted call. Within a window the count should fall, and after a wait for the quota
+    /// to come back there should be more than nothing.
+    [[nodiscard]] bool is_implausible(const dated_quota& next) const noexcept {
+        if (!follows_latest(next)) {
+            return false;
+        }
+        if (!is_bucket_ && add(next.received, 2 * rounding) < resets_at_) {
+            return next.remaining >= latest_.remaining && next.counts == quota::unit::requests;
+        }
+        return std::max(next.remaining, latest_.remaining) <= 1 && size_ > 2;
     }
 
     void read_bucket(const dated_quota& next) noexcept {
@@ -160,7 +183,9 @@ private:
     nanoseconds round_trip_;
     nanoseconds window_; // the longest reset seen as a window began
     bool is_bucket_;
+    int doubts_ = 0;
     bool has_moved_ = false;
+    bool has_slid_ = false;   // its reset has moved later before it was due
     bool has_turned_ = false; // a window has been seen to begin
     crowd crowd_;
 };

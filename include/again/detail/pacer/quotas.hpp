@@ -41,6 +41,14 @@ public:
                                           read->remaining < least && read->reset.count() > 0);
             }
         }
+        if (result.what == report::fate::finished && result.verdict.is_success()) {
+            // What a call sent after its reset has not heard of is no longer announced.
+            std::erase_if(limits_, [&](const announced_limit& each) {
+                return each.latest().received < now &&
+                       caller.noted_at >= std::min(each.resets_at(), add(each.latest().received,
+                                                                         each.latest().trusted));
+            });
+        }
         return explained;
     }
 
@@ -49,8 +57,12 @@ public:
         for (const announced_limit& each : limits_) {
             if (applies(each, now)) {
                 const bool costs = each.latest().counts == quota::unit::cost;
-                latest = std::max(latest, each.opens_at(costs ? caller.cost : 1,
-                                                        costs ? cost_ : requests_, last_send_));
+                const double cost = costs ? caller.cost : 1;
+                const double in_flight = costs ? cost_ : requests_;
+                const time_point safe = each.opens_at(cost, in_flight, last_send_);
+                // A caller who cannot wait for a margin has nothing to lose by going without it.
+                latest = std::max(
+                    latest, safe < caller.deadline ? safe : each.has_room_at(cost + in_flight));
             }
         }
         return latest;
