@@ -35,8 +35,7 @@ int main(int argc, char** argv) {
         return 2;
     }
 
-    // One pacer for every thread. It reads any quota headers by itself. Time in its queue uses up
-    // no attempts.
+    // One pacer for every thread. It reads any quota headers, and its queue uses up no attempts.
     again::pacer pacer;
     again::options settings{
         .max_attempts = again::unlimited, .time_limit = 2min, .attempt_timeout = 10s};

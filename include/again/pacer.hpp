@@ -105,52 +105,15 @@ public:
         if (!queued) {
             queue_.join(caller);
         }
-        caller.noted_at = now;
-        const bool next = queue_.next(prober_.active(), now) == &caller;
-        const time_point ready = ready_at(caller, now);
-        if (next && now >= ready) {
-            return send(caller, now);
-        }
-        const time_point last = latency_.last_start(caller);
-        if (now >= last) {
-            queue_.leave(caller); // A ticket that has only been told to stop is never released.
-            call_next(now);
-            return ready > now
-                       ? admission::stop(stop_reason::out_of_time, detail::until(ready, now))
-                       : admission::stop(stop_reason::out_of_time);
-        }
-        const time_point watch = detail::add(std::max(now, hold_.opens_at()), queue_.recheck());
-        caller.noted_at =
-            std::min({next || may_pass ? ready : watch, prober_.active() ? watch : last, last});
-        call_next(now);
-        return admission::wait_until(caller.noted_at);
+        return take_turn(caller, may_pass, now);
     }
 
     void release(ticket& caller, const report& result, time_point now) noexcept override {
         const std::scoped_lock lock{mutex_};
-        const detail::sent_call call{caller, result, now};
-        if (const auto used = result.verdict.used()) {
-            costs_.settle(*used - caller.cost, detail::longest_slot(caller), now);
-        }
         if (detail::caller_queue::holds(caller)) {
             queue_.leave(caller);
-        } else if (caller.note == 0) { // It has lost its place.
-            return;
-        } else if (const bool explained = quotas_.on_return(caller, result, now);
-                   result.what == report::fate::unsent) {
-            outage_.on_unsent(call);
-            costs_.on_unsent(call.number, caller.cost);
-            requests_.on_unsent(call.number, 1);
-            rate_.on_unsent(call.number);
-            prober_.on_no_evidence(call, true);
-        } else if (explained || result.what == report::fate::abandoned ||
-                   latency_.cut_short(caller, result.verdict, now)) {
-            outage_.on_no_evidence(call);
-            prober_.on_no_evidence(call, false);
-        } else if (result.verdict.health() == server_health::healthy) {
-            learn_from_answer(call, caller.cost, now);
-        } else {
-            learn_from_failure(call, result.verdict, caller.max_hint, now);
+        } else if (caller.note != 0) { // Otherwise it has lost its place.
+            learn(caller, result, now);
         }
         call_next(now);
     }
@@ -228,6 +191,29 @@ private:
         return static_cast<double>(queue_.size()) + outage_.in_flight() + 1;
     }
 
+    /// For a caller in the queue: go, give up, or when to ask again.
+    admission take_turn(ticket& caller, bool may_pass, time_point now) noexcept {
+        caller.noted_at = now;
+        const bool next = queue_.next(prober_.active(), now) == &caller;
+        const time_point ready = ready_at(caller, now);
+        if (next && now >= ready) {
+            return send(caller, now);
+        }
+        const time_point last = latency_.last_start(caller);
+        if (now >= last) {
+            queue_.leave(caller); // A ticket that has only been told to stop is never released.
+            call_next(now);
+            return ready > now
+                       ? admission::stop(stop_reason::out_of_time, detail::until(ready, now))
+                       : admission::stop(stop_reason::out_of_time);
+        }
+        const time_point watch = detail::add(std::max(now, hold_.opens_at()), queue_.recheck());
+        caller.noted_at =
+            std::min({next || may_pass ? ready : watch, prober_.active() ? watch : last, last});
+        call_next(now);
+        return admission::wait_until(caller.noted_at);
+    }
+
     void call_next(time_point now) noexcept {
         if (ticket* const next = queue_.next(prober_.active(), now)) {
             detail::caller_queue::hurry(*next, ready_at(*next, now), now);
@@ -269,6 +255,29 @@ private:
         }
     }
 
+    void learn(const ticket& caller, const report& result, time_point now) noexcept {
+        const detail::sent_call call{caller, result, now};
+        const bool explained = quotas_.on_return(caller, result, now);
+        if (const auto used = result.verdict.used()) {
+            costs_.settle(*used - caller.cost, detail::longest_slot(caller), now);
+        }
+        if (result.what == report::fate::unsent) {
+            outage_.on_unsent(call);
+            costs_.on_unsent(call.number, caller.cost);
+            requests_.on_unsent(call.number, 1);
+            rate_.on_unsent(call.number);
+            prober_.on_no_evidence(call, true);
+        } else if (explained || result.what == report::fate::abandoned ||
+                   latency_.cut_short(caller, result.verdict, now)) {
+            outage_.on_no_evidence(call);
+            prober_.on_no_evidence(call, false);
+        } else if (result.verdict.health() == server_health::healthy) {
+            learn_from_answer(call, caller.cost, now);
+        } else {
+            learn_from_failure(call, result.verdict, caller.max_hint, now);
+        }
+    }
+
     void learn_from_answer(const detail::sent_call& call, double cost, time_point now) noexcept {
         if (const bool lasted = outage_.has_lasted(now - call.took); outage_.on_answer(call)) {
             if (prober_.active()) {
@@ -282,8 +291,8 @@ private:
         rate_.on_success(cost, now);
     }
 
-    void learn_from_failure(const detail::sent_call& call, verdict said, nanoseconds max_hint,
-                            time_point now) noexcept {
+    void learn_from_failure(const detail::sent_call& call, const verdict& said,
+                            nanoseconds max_hint, time_point now) noexcept {
         const bool in_run = outage_.on_failure(call, now);
         const bool was_stopped = prober_.active() || hold_.opens_at() > now;
         const nanoseconds hint = said.hint().value_or(nanoseconds{});

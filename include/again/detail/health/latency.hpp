@@ -28,7 +28,7 @@ public:
 
     /// True for a timeout that says nothing of the server, since the caller's own limit came
     /// before a normal answer would have.
-    [[nodiscard]] bool cut_short(const ticket& caller, verdict said,
+    [[nodiscard]] bool cut_short(const ticket& caller, const verdict& said,
                                  time_point now) const noexcept {
         const nanoseconds took = until(now, caller.noted_at);
         if (said.health() != server_health::slow) {
