@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <charconv>
+#include <cstring>
 #include <iostream>
 #include <thread>
 #include <vector>
@@ -15,12 +16,10 @@ using namespace std::chrono_literals;
 namespace {
 
 /// Zero unless it is a whole number.
-int number(std::string_view text) {
+int number(const char* text) {
     int value = 0;
-    const char* const end = text.data() + text.size();
-    return std::from_chars(text.data(), end, value).ptr == end
-               ? value
-               : 0; // NOLINT(*-stringview-data-usage)
+    const char* const end = text + std::strlen(text);
+    return std::from_chars(text, end, value).ptr == end ? value : 0;
 }
 
 } // namespace

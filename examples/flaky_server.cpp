@@ -105,7 +105,7 @@ httplib::Server::Handler model_api(const std::string& text) {
         requests.announce(response, "requests");
         tokens.announce(response, "tokens");
         lock.unlock();
-        std::this_thread::sleep_for(wait > 0 ? delay.zero() : delay);
+        std::this_thread::sleep_for(delay * (wait > 0 ? 0 : 1));
     };
 }
 

@@ -16,10 +16,10 @@ inline void add_fault(setup& to, world& draw, double demand) {
     if (kind < 0.1) { // Healthy.
         to.random_404 = either() * draw.uniform(0, 0.7);
     } else if (kind < 0.35) { // Noisy.
-        const double which = draw.uniform();
-        (which < 0.4   ? to.random_503
-         : which < 0.8 ? to.random_429
-                       : to.random_hang) = draw.log_uniform(0.01, 0.5);
+        const std::array shares{&to.random_503, &to.random_503, &to.random_429, &to.random_429,
+                                &to.random_hang};
+        double* const share = shares.at(static_cast<std::size_t>(draw.uniform(0, 5)));
+        *share = draw.log_uniform(0.01, 0.5);
         to.random_from = either() * trouble_begins;
         to.hints = either();
     } else if (kind < 0.5) { // Poisoned.

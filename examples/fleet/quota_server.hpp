@@ -45,9 +45,10 @@ public:
 
     /// When it will have so much, which may be now.
     [[nodiscard]] double has(double amount) const {
-        return left >= amount - 1e-6 ? at_
-               : is_bucket_          ? at_ + (amount - left) * period_ / size / (1 - outsider_)
-                                     : ends_;
+        if (left >= amount - 1e-6) {
+            return at_;
+        }
+        return is_bucket_ ? at_ + (amount - left) * period_ / size / (1 - outsider_) : ends_;
     }
     [[nodiscard]] double whole_at() const {
         return is_bucket_ ? at_ + (size - left) * period_ / size : ends_;
@@ -126,7 +127,7 @@ private:
         return text.data();
     }
 
-    double one_way() {
+    [[nodiscard]] double one_way() const {
         return run_.given.round_trip / 2 *
                (run_.given.round_trip < 0.005 ? 1 : run_.time->uniform(0.8, 1.2));
     }
@@ -217,7 +218,7 @@ inline setup random_quota(std::uint64_t seed) {
     double a_minute = to.requests;
     if (to.style <= 2) {
         to.cost = std::round(draw.uniform(100, 300));
-        const double mean_cost = to.cost * 9 / std::log(10.0);
+        const double mean_cost = to.cost * 9 / std::numbers::ln10;
         to.tokens = std::round(to.requests * draw.log_uniform(0.3, 3) * mean_cost / 1000) * 1000;
         a_minute = std::min(a_minute, to.tokens / mean_cost);
     }
