@@ -12,7 +12,9 @@ namespace again { inline namespace AGAIN_ABI { namespace detail {
 
 class latency {
 public:
-    void on_answer(nanoseconds took) noexcept { recent_[answers_++ % recent_.size()] = took; }
+    void on_answer(nanoseconds took) noexcept {
+        recent_[static_cast<std::size_t>(answers_++ % recent_.size())] = took;
+    }
 
     /// When a waiting caller should give up: once its time left is less than both its wait so far
     /// and twice a normal answer. Otherwise a full queue would admit only callers who are about to
