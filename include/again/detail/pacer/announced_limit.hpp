@@ -16,6 +16,7 @@ struct dated_quota : quota {
     time_point received;
     nanoseconds trusted; ///< the longest wait that it may cause
 
+    [[nodiscard]] time_point doubted_at() const noexcept { return add(received, trusted); }
     [[nodiscard]] time_point resets_at() const noexcept {
         return add(from_reply ? received : sent, reset);
     }
@@ -84,7 +85,7 @@ public:
         const double sharers = capped ? std::min(crowd_.size(), largest_crowd) : crowd_.size();
         const double needed = std::max(std::min(cost, size_), std::min(cost * sharers, size_ / 2)) +
                               in_flight * (1 + others_charged * (sharers - 1));
-        const time_point doubted = add(latest_.received, latest_.trusted);
+        const time_point doubted = latest_.doubted_at();
         if (is_bucket_) {
             const double wanted =
                 needed + std::min(reserve * size_, largest_crowd * cost * sharers);

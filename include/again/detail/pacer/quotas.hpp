@@ -45,8 +45,7 @@ public:
             // What a call sent after its reset has not heard of is no longer announced.
             std::erase_if(limits_, [&](const announced_limit& each) {
                 return each.latest().received < now &&
-                       caller.noted_at >= std::min(each.resets_at(), add(each.latest().received,
-                                                                         each.latest().trusted));
+                       caller.noted_at >= std::min(each.resets_at(), each.latest().doubted_at());
             });
         }
         return explained;
@@ -71,7 +70,7 @@ public:
     /// A stop for a caller who cannot wait until the server has room.
     [[nodiscard]] admission answer(const ticket& caller, time_point now) const noexcept {
         for (const announced_limit& each : limits_) {
-            if (applies(each, now) && now < add(each.latest().received, each.latest().trusted)) {
+            if (applies(each, now) && now < each.latest().doubted_at()) {
                 const time_point room =
                     each.has_room_at(each.latest().counts == quota::unit::cost ? caller.cost : 1);
                 if (const admission held = caller.hold_until(room, now);
@@ -93,8 +92,7 @@ private:
         return limit.is_believed() &&
                std::ranges::none_of(limits_, [&](const announced_limit& other) {
                    return other.latest().resource != limit.latest().resource &&
-                          std::max(other.resets_at(),
-                                   add(other.latest().received, other.latest().trusted)) > now;
+                          std::max(other.resets_at(), other.latest().doubted_at()) > now;
                });
     }
 
