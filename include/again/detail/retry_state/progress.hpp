@@ -130,8 +130,8 @@ public:
     [[nodiscard]] summary ending() const noexcept {
         summary made{reason_.value_or(stop_reason::cancelled), out_of_attempts(), attempts_,
                      waited_};
-        if (hint_ !=
-            no_hint) { // In place: g++ stalls on copying an optional that it has just built.
+        // In place: g++ stalls on copying an optional that it has just built.
+        if (hint_ != no_hint) {
             made.hint = hint_;
         }
         return made;
