@@ -24,7 +24,8 @@ std::chrono::milliseconds run_session(int number) {
 
 void print_wait(const again::event& event) {
     if (!event.reason) {
-        std::cout << "link down; wait " << event.delay / 1ms << " ms\n";
+        std::cout << (event.verdict.has_progress() ? "a healthy session ended" : "link down")
+                  << "; wait " << event.delay / 1ms << " ms\n";
     }
 }
 
@@ -36,19 +37,16 @@ void stay_connected(const std::stop_token& stop, std::latch& sessions_seen) {
         }
         return run_session(sessions);
     };
-    const auto was_healthy = again::until([](auto uptime) { return uptime >= healthy_spell; });
+    const auto classify = [](std::chrono::milliseconds uptime) {
+        const auto retry = again::verdict::retry();
+        return uptime >= healthy_spell ? retry.with_progress() : retry;
+    };
 
-    // Each call is one run of backoff. Use a jittered policy if many clients share the server.
-    for (;;) {
-        const auto result = again::try_retry(
-            session, again::exponential{20ms, 30s}, was_healthy,
-            {.max_attempts = again::unlimited, .stop = stop, .observer = print_wait});
-        if (!result.ok()) {
-            std::cout << to_string(result.reason()) << '\n';
-            return;
-        }
-        std::cout << "a healthy session ended; starting afresh\n";
-    }
+    // Use a jittered policy if many clients share the server.
+    const auto result =
+        again::try_retry(session, again::exponential{20ms, 30s}, classify,
+                         {.max_attempts = again::unlimited, .stop = stop, .observer = print_wait});
+    std::cout << to_string(result.reason()) << '\n';
 }
 
 } // namespace

@@ -13,7 +13,8 @@
 namespace again { inline namespace AGAIN_ABI {
 
 /// Never refuses a first attempt. A retry or hedge costs one token, and is refused with
-/// `budget_exhausted` if there is none. A success gives back the tokens that led to it. Lock-free.
+/// `budget_exhausted` if there is none. A success or progress gives back the tokens that led to it.
+/// Lock-free.
 class budget final : public guard {
 public:
     struct settings {
@@ -60,6 +61,8 @@ public:
             deposit(1);
         } else if (result.what == report::fate::finished && result.verdict.is_success()) {
             deposit(settings_.ratio + (caller.attempt - 1));
+        } else if (result.verdict.has_progress()) {
+            deposit(caller.attempt - 1);
         }
     }
 

@@ -60,8 +60,9 @@ struct step {
 
 /// One attempt's dealings with one guard. It keeps its address from the first `admit` to `release`.
 struct ticket {
-    /// Above 1 for retries and hedges. A guard that knows of earlier calls' attempts may raise it
-    /// as it says go; the count towards `max_attempts` and the backoff continue from there.
+    /// Above 1 for retries and hedges, and 1 again after progress. A guard that knows of earlier
+    /// calls' attempts may raise it as it says go; the count towards `max_attempts` and the backoff
+    /// continue from there.
     int attempt = 1;
     int max_attempts = 1;                             ///< the call's option of that name
     double cost = 1;                                  ///< likewise

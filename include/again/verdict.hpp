@@ -60,6 +60,14 @@ public:
         return is_success() ? *this : recoded(is::fail, health());
     }
 
+    /// The attempt got further than any before it, so the backoff and the count towards
+    /// `max_attempts` start again, and the server counts as healthy.
+    [[nodiscard]] constexpr verdict with_progress() const noexcept {
+        verdict made = recoded(kind(), healthy);
+        made.code_ |= progressed;
+        return made;
+    }
+
     /// The attempt really cost this much, and not `options.cost`. A negative or NaN is ignored.
     template <class Number>
         requires std::is_arithmetic_v<Number>
@@ -108,6 +116,7 @@ public:
     [[nodiscard]] constexpr bool is_success() const noexcept { return kind() == is::success; }
     /// True for every kind of retry.
     [[nodiscard]] constexpr bool is_retry() const noexcept { return kind() >= is::retry; }
+    [[nodiscard]] constexpr bool has_progress() const noexcept { return (code_ & progressed) != 0; }
     [[nodiscard]] constexpr server_health health() const noexcept {
         return static_cast<server_health>(code_ >> 8 & 0xff);
     }
@@ -125,6 +134,7 @@ private:
     static constexpr nanoseconds no_hint{-1};
     static constexpr std::uint32_t last = 1U << 16;
     static constexpr std::uint32_t has_used = 1U << 17;
+    static constexpr std::uint32_t progressed = 1U << 20;
     static constexpr std::uint32_t has_quota(quota::unit unit) noexcept {
         return 1U << 18 << static_cast<int>(unit);
     }
@@ -180,13 +190,15 @@ struct detail::amend {
         return said;
     }
 
-    /// Copies only what is there.
-    static constexpr void assign(verdict& to, const verdict& from) noexcept {
+    /// Copies only what is there. True if that is more than a kind, a health and a hint.
+    static constexpr bool assign(verdict& to, const verdict& from) noexcept {
         to.code_ = from.code_;
         to.hint_ = from.hint_;
         if (from.code_ >= verdict::has_used) [[unlikely]] {
             to = from;
+            return true;
         }
+        return false;
     }
 
     /// A retry for which no attempts are left.

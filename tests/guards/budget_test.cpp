@@ -91,3 +91,13 @@ TEST_CASE("a success on a full budget writes nothing: it works in read-only memo
     ::munmap(page, 4096);
 }
 #endif
+
+TEST_CASE("progress spends nothing, and gives back the retries that led to it") {
+    bench<again::budget> test{{.ratio = 0, .per_second = 0, .capacity = 1}};
+    const verdict further = verdict::retry().with_progress();
+    CHECK(further.health() == again::server_health::healthy);
+    CHECK(
+        test.call({further, verdict::retry(), further, verdict::retry(), further, further, ok}, {})
+            .ok());
+    CHECK(test.guard.snapshot().tokens == 1);
+}

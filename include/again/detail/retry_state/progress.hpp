@@ -32,7 +32,7 @@ public:
     /// at an `admit` that needs it. Until then each wait is taken to be made in full.
     progress(backoff_ref backoff, const options& settings)
         : backoff_{backoff}, options_{&settings}, random_{settings.seed},
-          watched_{is_watched(settings)} {
+          last_attempt_{settings.max_attempts}, watched_{is_watched(settings)} {
         validate(settings);
     }
 
@@ -65,7 +65,8 @@ public:
             stop_requested(*options_)) {
             return end_after_attempt(holder, last);
         }
-        const bool at_once = said.kind() == verdict_kind::retry_now && before != said.kind();
+        const bool at_once = said.kind() == verdict_kind::retry_now &&
+                             (before != said.kind() || said.has_progress());
         const nanoseconds backoff = at_once ? nanoseconds{} : next_backoff();
         if (started_ || hint_.count() > 0) {
             return plan_wait(holder, backoff, last);
@@ -158,9 +159,10 @@ private:
         return end_ == time_point::max() ? nanoseconds::max() : until(end_, time);
     }
 
-    [[nodiscard]] bool out_of_attempts() const noexcept {
-        return attempts_ >= options_->max_attempts - others_;
-    }
+    /// The next attempt's number, counted from the latest progress.
+    [[nodiscard]] int next_counted() const noexcept { return attempts_ - restored_ + 1; }
+
+    [[nodiscard]] bool out_of_attempts() const noexcept { return attempts_ >= last_attempt_; }
 
     [[nodiscard]] bool exhausted() const noexcept {
         return out_of_attempts() || amend::is_last(latest_);
@@ -183,7 +185,7 @@ private:
         if (time_left(time).count() == 0) {
             return admission::stop(stop_reason::out_of_time);
         }
-        const ticket fresh{.attempt = attempts_ + 1,
+        const ticket fresh{.attempt = next_counted(),
                            .max_attempts = options_->max_attempts,
                            .cost = options_->cost,
                            .max_hint = options_->max_hint,
@@ -203,8 +205,8 @@ private:
             holder.release({again::report::fate::unsent}, time);
             return admission::stop(stopped ? stop_reason::cancelled : stop_reason::out_of_time);
         }
-        if (goes && holder.attempt_ > attempts_ + 1) {
-            count_others(holder.attempt_ - 1 - attempts_);
+        if (goes && holder.attempt_ > next_counted()) {
+            count_others(holder.attempt_ - next_counted());
         }
         return answer;
     }
@@ -218,10 +220,16 @@ private:
         for (others_ += skipped; others_ < others; ++others_) {
             next_backoff();
         }
+        set_last_attempt();
+    }
+
+    void set_last_attempt() noexcept {
+        const int allowed = options_->max_attempts - others_;
+        last_attempt_ = allowed > unlimited - restored_ ? unlimited : allowed + restored_;
     }
 
     AGAIN_NOINLINE step admit_with_care(tickets& holder, result_view last) {
-        holder.timed_ = delay_.count() > 0 || needs_time(*options_, attempts_ + 1);
+        holder.timed_ = delay_.count() > 0 || needs_time(*options_, next_counted());
         time_point time = holder.timed_ ? now() : time_point{};
         if (!started_) {
             start_clock(time);
@@ -257,7 +265,17 @@ private:
             hint_ = said.is_success() ? hint_ : longer(hint_, earlier);
             copy_failed_ = false;
         }
-        amend::assign(latest_, said);
+        if (amend::assign(latest_, said) && said.has_progress()) [[unlikely]] {
+            restore_count();
+        }
+    }
+
+    AGAIN_NOINLINE void restore_count() noexcept {
+        restored_ = attempts_;
+        others_ = 0;
+        backoffs_ = 0;
+        previous_backoff_ = {};
+        set_last_attempt();
     }
 
     nanoseconds next_backoff() {
@@ -343,7 +361,9 @@ private:
     nanoseconds hint_ = no_hint;
     verdict latest_ = verdict::success();
     int attempts_ = 0;
-    int others_ = 0; // made at the same job by other calls
+    int others_ = 0;   // made at the same job by other calls
+    int restored_ = 0; // made up to the latest progress
+    int last_attempt_; // that `max_attempts` allows
     int backoffs_ = 0;
     std::optional<stop_reason> reason_;
     bool watched_;
