@@ -30,6 +30,16 @@ TEST_CASE_METHOD(with_redis, "version 2 ledger records") {
     CHECK(record().starts_with("1 open 5 "));
 }
 
+TEST_CASE_METHOD(with_redis, "version 3 ledger records") {
+    redis::ledger ledger{link, "job"};
+    server.text({"SET", "again:ledger:job", "3 held 9 1700000000000001 0 8000000000000000 8"});
+    CHECK(call(ledger, {ok}).reason() == stop_reason::hint_too_long);
+    server.text({"SET", "again:ledger:job", "3 open 43 1700000000000001 0 1700000000250000 40"});
+    CHECK(call(ledger, {verdict::retry()}).attempts() == 2);
+    CHECK(record().starts_with("3 open 45 "));
+    CHECK(record().ends_with(" 40"));
+}
+
 TEST_CASE_METHOD(with_redis, "version 1 rate limit records") {
     redis::rate_limit limit{link, "api", {.rate = 1, .on_failure = redis::on_failure::refuse}};
     for (const auto& [stored, reason] :
@@ -58,8 +68,9 @@ TEST_CASE_METHOD(with_redis, "version 2 rate limit records") {
 TEST_CASE_METHOD(with_redis, "a record that cannot be read is reported and left as it is") {
     redis::ledger ledger{link, "x", {.on_error = note_errors()}};
     redis::rate_limit limit{link, "x", {.rate = 1, .on_error = note_errors()}};
-    const std::string stored = GENERATE("2 open 1 1 0 0", "1 paused 1 1 0 0",
-                                        "1 open 1 1 0 0 extra", "1 1 -1 1", "", "a list");
+    const std::string stored =
+        GENERATE("2 open 1 1 0 0", "1 paused 1 1 0 0", "1 open 1 1 0 0 extra", "1 open 1 1 0 0 1",
+                 "3 open 1 1 0 0", "1 1 -1 1", "", "a list");
     for (const std::string key : {"again:ledger:x", "again:rate:x"}) {
         server.text({stored == "a list" ? "LPUSH" : "SET", key, stored});
         const std::string before = server.text({"DUMP", key});

@@ -207,7 +207,7 @@ TEST_CASE_METHOD(with_redis, "an admit whose reply is late or lost costs no atte
 TEST_CASE_METHOD(with_redis, "a refund that overtakes its admit voids it") {
     again::detail::record job{link, again::detail::ledger_script, "again:ledger:job", {}};
     again::detail::lease late{job, 1min, 1h};
-    CHECK(late.settle("refund", 0s));
+    CHECK(late.settle("refund", 0s, false));
     late.ask(1);
     CHECK(record().starts_with("1 open 0 "));
 }

@@ -157,3 +157,18 @@ TEST_CASE_METHOD(with_redis, "a job stays open unless its failure is permanent")
     CHECK(call(ledger, {verdict::retry().without_retry()}).attempts() == 1);
     CHECK(record().starts_with("1 failed 3 "));
 }
+
+TEST_CASE_METHOD(with_redis, "progress restores a job's attempts, for other workers too") {
+    redis::ledger ledger{link, "job"};
+    const verdict retry = verdict::retry();
+    const verdict further = retry.with_progress();
+    const again::options three{.max_attempts = 3};
+    CHECK(call(ledger, {retry, verdict::unavailable()}, three).attempts() == 2);
+    CHECK(
+        call(ledger, {further, retry, retry, further, verdict::unavailable()}, three).attempts() ==
+        5);
+    const auto rest = call(ledger, {retry}, three);
+    CHECK(rest.reason() == stop_reason::attempts_exhausted);
+    CHECK(rest.attempts() == 2);
+    CHECK(call(ledger, {ok}, three).attempts() == 0);
+}

@@ -54,7 +54,7 @@ public:
         }
         const detail::record::answer answer = held->ask(caller.max_attempts, now < caller.noted_at);
         if (answer.code == code::accepted) {
-            caller.attempt = static_cast<int>(answer.number);
+            caller.attempt = held->attempt();
             held->keep_alive(
                 detail::shorter(caller.attempt_timeout, detail::until(caller.deadline, now)));
             return leave_lease(caller, std::move(held), admission::go());
@@ -87,7 +87,8 @@ public:
         const nanoseconds hint = detail::shorter(result.verdict.hint().value_or(nanoseconds{}),
                                                  detail::longer(caller.max_hint, longest_hint));
         const std::string_view action = action_for(result, hint > caller.max_hint);
-        if (held->settle(action, result.next_delay.value_or(hint)) || !held->granted()) {
+        if (held->settle(action, result.next_delay.value_or(hint), result.verdict.has_progress()) ||
+            !held->granted()) {
             return;
         }
         // A worker may exit as soon as its call ends, and a lost ending would repeat the job.

@@ -45,11 +45,15 @@ public:
     [[nodiscard]] bool granted() const noexcept { return attempt_ != 0; }
     [[nodiscard]] bool settled() const noexcept { return settled_; }
 
+    /// Its attempt's number, counted from the job's latest progress.
+    [[nodiscard]] int attempt() const noexcept { return static_cast<int>(attempt_ - restored_); }
+
     /// May be asked again, and is counted once.
     record::answer ask(int max_attempts, bool seen_leased = false) {
         const record::answer answer = job_.run("admit", stored_micros(ttl_), token_, max_attempts,
                                                stored_micros(length_), seen_leased ? 1 : 0);
         attempt_ = answer.number;
+        restored_ = granted() ? static_cast<std::uint64_t>(stored_micros(answer.wait)) : 0;
         return answer;
     }
 
@@ -68,8 +72,9 @@ public:
     }
 
     /// Tries once to record how the attempt ended. `delay` holds off the next.
-    bool settle(std::string_view action, nanoseconds delay) {
+    bool settle(std::string_view action, nanoseconds delay, bool progressed) {
         end_thread();
+        restored_ = progressed ? attempt_ : restored_;
         action_ = action;
         next_attempt_ = add(now(), delay);
         const record::answer answer = send(action_, delay);
@@ -100,7 +105,8 @@ private:
     static time_point now() noexcept { return std::chrono::steady_clock::now(); }
 
     record::answer send(std::string_view action, nanoseconds span) {
-        return job_.run(action, stored_micros(ttl_), token_, attempt_, stored_micros(span));
+        return job_.run(action, stored_micros(ttl_), token_, attempt_, stored_micros(span),
+                        restored_);
     }
 
     bool is_lost(const record::answer& answer) {
@@ -135,6 +141,7 @@ private:
     std::int64_t token_ =
         random_source{}.between(nanoseconds{1}, nanoseconds{std::int64_t{1} << 52}).count();
     std::uint64_t attempt_ = 0;
+    std::uint64_t restored_ = 0;
     std::string_view action_ = "refund";
     time_point next_attempt_;
     bool lost_ = false;
