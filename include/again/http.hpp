@@ -104,7 +104,9 @@ private:
         }
         const bool repeats = (listed || advised) && !server.should_not_retry &&
                              (rule == treatment::always || request.replay == replay::safe);
-        const verdict said = trouble(status, server.hint);
+        const verdict said = trouble(status == 429 || status == 529 ||
+                                         (status == 503 && server.hint) || server.sheds_load,
+                                     server.hint);
         return repeats ? said : said.without_retry();
     }
 
@@ -122,8 +124,8 @@ private:
         }
     }
 
-    static constexpr verdict trouble(int status, std::optional<nanoseconds> hint) noexcept {
-        if (status == 429 || status == 529 || (status == 503 && hint)) {
+    static constexpr verdict trouble(bool throttles, std::optional<nanoseconds> hint) noexcept {
+        if (throttles) {
             return hint ? verdict::throttled(*hint) : verdict::throttled();
         }
         return hint ? verdict::retry_after(*hint) : verdict::retry();

@@ -121,3 +121,17 @@ TEST_CASE("the evidence is the same whatever the method, or whoever forbids a re
     CHECK(http::classify("POST", 503).health() == again::server_health::failing);
     CHECK(http::classify("POST", 404).health() == again::server_health::healthy);
 }
+
+TEST_CASE("Azure's, AWS's, Stripe's and Envoy's advice") {
+    for (const char* name : {"x-ms-retry-after-ms", "X-Amz-Retry-After"}) {
+        CHECK(http::classify("GET", 503, {{"Retry-After", "9"}, {name, "1500"}}) ==
+              verdict::throttled(1500ms));
+    }
+    CHECK(http::classify("GET", 500, {{"Stripe-Should-Retry", "false"}}) == verdict::fail());
+    CHECK(http::classify("GET", 409, {{"Stripe-Should-Retry", "true"}}) == verdict::retry());
+    CHECK(http::classify("POST", 409, {{"Stripe-Should-Retry", "true"}}) == verdict::fail());
+    for (const char* name : {"x-envoy-overloaded", "x-envoy-ratelimited"}) {
+        CHECK(http::classify("GET", 503, {{name, "true"}}) == verdict::throttled());
+        CHECK(http::classify("POST", 503, {{name, "true"}}) == verdict::fail());
+    }
+}

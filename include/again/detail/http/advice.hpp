@@ -49,6 +49,7 @@ struct advice {
     std::optional<nanoseconds> hint;
     bool should_retry = false;
     bool should_not_retry = false;
+    bool sheds_load = false; ///< a proxy says that it refused in order to lessen traffic
 };
 
 template <class Headers>
@@ -62,14 +63,20 @@ advice advice_in(const Headers& headers) {
             const auto amount = parse_amount<std::chrono::seconds>(value);
             seconds = std::max(seconds, amount);
             has_dates = has_dates || !amount;
-        } else if (same_letters(name, "retry-after-ms")) {
+        } else if (same_letters(name, "retry-after-ms") ||
+                   same_letters(name, "x-ms-retry-after-ms") ||
+                   same_letters(name, "x-amz-retry-after")) {
             found.hint = std::max(found.hint, retry_after_ms(value));
-        } else if (same_letters(name, "x-should-retry")) {
+        } else if (same_letters(name, "x-should-retry") ||
+                   same_letters(name, "stripe-should-retry")) {
             for (scanner text{value}; !text.rest.empty();) {
                 const std::string_view item = text.list_item();
                 found.should_retry = found.should_retry || same_letters(item, "true");
                 found.should_not_retry = found.should_not_retry || same_letters(item, "false");
             }
+        } else if (same_letters(name, "x-envoy-overloaded") ||
+                   same_letters(name, "x-envoy-ratelimited")) {
+            found.sheds_load = true;
         } else if (same_letters(name, "date")) {
             date = value;
         }
