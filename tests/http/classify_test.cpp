@@ -135,3 +135,17 @@ TEST_CASE("Azure's, AWS's, Stripe's and Envoy's advice") {
         CHECK(http::classify("POST", 503, {{name, "true"}}) == verdict::fail());
     }
 }
+
+TEST_CASE("an epoch in Retry-After is an instant, not fifty years") {
+    const auto hint_of = [](const char* value) {
+        return http::classify("GET", 429,
+                              {{"Retry-After", value}, {"Date", "Wed, 18 Feb 2026 08:48:30 GMT"}})
+            .hint();
+    };
+    CHECK(hint_of("1771404540") == 30s);
+    CHECK(hint_of("1771404540.5") == 30.5s);
+    CHECK(hint_of("1771404540250") == 30.25s);
+    CHECK(hint_of("5, 1771404540") == 30s);
+    CHECK(hint_of("1771400000") == 0s);
+    CHECK(hint_of("999999999") == 999'999'999s);
+}

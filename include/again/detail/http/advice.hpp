@@ -60,9 +60,10 @@ advice advice_in(const Headers& headers) {
     std::optional<nanoseconds> seconds;
     for_each_header(headers, [&](std::string_view name, std::string_view value) {
         if (same_letters(name, "retry-after")) {
-            const auto amount = parse_amount<std::chrono::seconds>(value);
-            seconds = std::max(seconds, amount);
-            has_dates = has_dates || !amount;
+            const auto number = parse_number(value);
+            const bool is_span = number && !number->is_instant;
+            seconds = is_span ? std::max(seconds, std::optional{number->value}) : seconds;
+            has_dates = has_dates || !is_span;
         } else if (same_letters(name, "retry-after-ms") ||
                    same_letters(name, "x-ms-retry-after-ms") ||
                    same_letters(name, "x-amz-retry-after")) {

@@ -217,7 +217,7 @@ private:
         const double remaining = count_of(given.remaining);
         const double used = count_of(given.used);
         const std::string_view when = given.reset_after.empty() ? given.reset : given.reset_after;
-        const reset_time reset = parse_reset(when).value_or(reset_time{});
+        const span_or_instant reset = parse_reset(when).value_or(span_or_instant{});
         const double limit =
             given.limit.empty() && used >= 0 ? used + remaining : count_of(given.limit);
         found_ = found_.with_quota({std::max(limit, 0.0), remaining,

@@ -63,25 +63,15 @@ constexpr std::optional<nanoseconds> parse_timestamp(std::string_view value) noe
                *second);
 }
 
-struct reset_time {
-    nanoseconds value;
-    bool is_instant; ///< counted from 1970
-};
-
-/// Only its size tells what a bare number is: no quota lasts 10^9 seconds, which is also September
-/// 2001, and 10^12 is the same instant in milliseconds.
-constexpr std::optional<reset_time> parse_reset(std::string_view value) noexcept {
-    if (const auto amount = parse_amount<std::chrono::seconds>(value)) {
-        constexpr std::chrono::seconds year_2001{1'000'000'000};
-        const nanoseconds as_milliseconds = *parse_amount<std::chrono::milliseconds>(value);
-        return reset_time{as_milliseconds >= year_2001 ? as_milliseconds : *amount,
-                          *amount >= year_2001};
+constexpr std::optional<span_or_instant> parse_reset(std::string_view value) noexcept {
+    if (const auto number = parse_number(value)) {
+        return number;
     }
     if (const auto span = parse_span(value)) {
-        return reset_time{*span, false};
+        return span_or_instant{*span, false};
     }
     const auto instant = parse_timestamp(value);
-    return instant ? std::optional{reset_time{*instant, true}} : std::nullopt;
+    return instant ? std::optional{span_or_instant{*instant, true}} : std::nullopt;
 }
 
 }}} // namespace again::AGAIN_ABI::detail

@@ -39,6 +39,23 @@ constexpr std::optional<nanoseconds> parse_amount(std::string_view value) noexce
     return add(saturate(Unit{count}), part);
 }
 
+struct span_or_instant {
+    nanoseconds value;
+    bool is_instant; ///< counted from 1970
+};
+
+/// Only its size tells what a bare number is: no wait lasts 10^9 seconds, which is also September
+/// 2001, and 10^12 is the same instant in milliseconds.
+constexpr std::optional<span_or_instant> parse_number(std::string_view value) noexcept {
+    constexpr std::chrono::seconds year_2001{1'000'000'000};
+    const auto amount = parse_amount<std::chrono::seconds>(value);
+    if (!amount || *amount < year_2001) {
+        return amount ? std::optional{span_or_instant{*amount, false}} : std::nullopt;
+    }
+    const nanoseconds as_milliseconds = *parse_amount<std::chrono::milliseconds>(value);
+    return span_or_instant{as_milliseconds >= year_2001 ? as_milliseconds : *amount, true};
+}
+
 /// The next item of a list, where a weekday's comma separates nothing. `is_date` says if it had
 /// one.
 constexpr std::string_view next_item(scanner& text, bool& is_date) noexcept {
@@ -70,9 +87,12 @@ constexpr std::optional<nanoseconds> retry_after(std::string_view value,
                                                  nanoseconds past_second) noexcept {
     return largest_in(
         value, [&](std::string_view item, bool is_date) -> std::optional<nanoseconds> {
-            if (const auto amount =
-                    is_date ? std::nullopt : parse_amount<std::chrono::seconds>(item)) {
-                return amount;
+            if (const auto number = is_date ? std::nullopt : parse_number(item)) {
+                const nanoseconds origin =
+                    add(longer(saturate(now.time_since_epoch()), {}), past_second);
+                return number->is_instant && number->value != nanoseconds::max()
+                           ? longer(number->value, origin) - origin
+                           : number->value;
             }
             const auto date = parse_date(item, now);
             if (!date) {
