@@ -119,6 +119,14 @@ private:
         case 502:
         case 503:
         case 504:
+        case 520: // Cloudflare's, for an origin that it could not reach or understand
+        case 521:
+        case 522:
+        case 523:
+        case 524:
+        case 525:
+        case 526:
+        case 530:
         case 529: return treatment::if_safe;
         default: return treatment::if_advised;
         }

@@ -9,7 +9,7 @@ namespace http = again::http;
 
 TEST_CASE("every status, for a safe and an unsafe method") {
     const std::set refused{425, 429};
-    const std::set failed{408, 500, 502, 503, 504, 529};
+    const std::set failed{408, 500, 502, 503, 504, 520, 521, 522, 523, 524, 525, 526, 529, 530};
     for (int status = -1; status <= 700; ++status) {
         INFO(status);
         const bool transport = status < 200 || status > 599;
