@@ -84,29 +84,33 @@ public:
     /// A status outside 200 to 599, such as 0, stands for a transport failure.
     template <header_range Headers = header_list>
     [[nodiscard]] verdict classify(method request, int status, const Headers& headers = {}) const {
-        return detail::with_quotas_in(headers, decide(request, status, headers));
+        const detail::quota_news quotas = detail::quotas_in(headers);
+        if (status >= 200 && status <= 299) {
+            return quotas.readings;
+        }
+        const verdict said = decide(request, status, detail::advice_in(headers), quotas.spent_for);
+        return detail::amend::merged(said, quotas.readings);
     }
 
 private:
     enum class treatment : std::uint8_t { if_advised, if_safe, always, never };
 
-    template <class Headers>
-    [[nodiscard]] verdict decide(method request, int status, const Headers& headers) const {
-        if (status >= 200 && status <= 299) {
-            return verdict::success();
-        }
+    [[nodiscard]] constexpr verdict decide(method request, int status, const detail::advice& server,
+                                           std::optional<nanoseconds> spent_for) const noexcept {
         const treatment rule = has_rule(status) ? table_[index_of(status)] : treatment::if_safe;
-        const detail::advice server = detail::advice_in(headers);
-        const bool advised = rule == treatment::if_advised && server.should_retry && status >= 400;
+        const auto hint = server.hint || spent_for <= nanoseconds{} ? server.hint : spent_for;
+        const bool limited = status == 403 && (spent_for || hint > nanoseconds{});
+        const bool advised =
+            rule == treatment::if_advised && status >= 400 && (server.should_retry || limited);
         const bool listed = rule == treatment::if_safe || rule == treatment::always;
-        if (!listed && !advised && usual(status) == treatment::if_advised) {
+        if (!listed && !advised && !limited && usual(status) == treatment::if_advised) {
             return verdict::fail();
         }
         const bool repeats = (listed || advised) && !server.should_not_retry &&
                              (rule == treatment::always || request.replay == replay::safe);
-        const verdict said = trouble(status == 429 || status == 529 ||
-                                         (status == 503 && server.hint) || server.sheds_load,
-                                     server.hint);
+        const bool throttles = status == 429 || status == 529 || (status == 503 && hint) ||
+                               limited || server.sheds_load;
+        const verdict said = trouble(throttles, hint);
         return repeats ? said : said.without_retry();
     }
 

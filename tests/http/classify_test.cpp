@@ -149,3 +149,46 @@ TEST_CASE("an epoch in Retry-After is an instant, not fifty years") {
     CHECK(hint_of("1771400000") == 0s);
     CHECK(hint_of("999999999") == 999'999'999s);
 }
+
+TEST_CASE("only a spent window's reset is a hint, and only if there is no other") {
+    using pairs = std::vector<std::pair<std::string, std::string>>;
+    const pairs spent{{"x-ratelimit-remaining", "0"},
+                      {"x-ratelimit-reset", "1771404540"},
+                      {"Date", "Wed, 18 Feb 2026 08:48:30 GMT"}};
+    const std::vector<std::pair<pairs, verdict>> rows{
+        {spent, verdict::throttled(30s)},
+        {{{"X-RateLimit-Remaining", "0.0"}, {"X-RateLimit-Reset-After", "64.57"}},
+         verdict::throttled(64'570ms)},
+        {{{"RateLimit", R"("minute";r=0;t=20, "hour";r=0;t=90, "day";r=5;t=9000)"}},
+         verdict::throttled(90s)},
+        {{{"RateLimit", R"("day";r=0;t=50)"}, {"Retry-After", "2"}}, verdict::throttled(2s)},
+        {{{"x-ratelimit-remaining", "7"}, {"x-ratelimit-reset", "50"}}, verdict::throttled()},
+        {{{"x-ratelimit-remaining", "0"}, {"x-ratelimit-reset", "0"}}, verdict::throttled()},
+        {{{"ratelimit-remaining", "0;w=21600"}}, verdict::throttled()},
+        {{{"x-ratelimit-remaining-requests", "0"}, {"x-ratelimit-reset-requests", "23h59m"}},
+         verdict::throttled()}};
+    for (const auto& [headers, expected] : rows) {
+        CHECK(http::classify("POST", 429, headers) == expected);
+    }
+    CHECK(http::classify("GET", 500, spent) == verdict::retry_after(30s));
+    CHECK_FALSE(http::classify("GET", 200, spent).hint());
+    CHECK_FALSE(http::classify("GET", 404, spent).hint());
+}
+
+TEST_CASE("a 403 is a rate limit only if its headers say so") {
+    const http::header_list spent{{"x-ratelimit-remaining", "0"}, {"x-ratelimit-reset", "40"}};
+    CHECK(http::classify("GET", 403, spent) == verdict::throttled(40s));
+    CHECK(http::classify("GET", 403, {{"Retry-After", "60"}, {"x-ratelimit-remaining", "9"}}) ==
+          verdict::throttled(60s));
+    CHECK(
+        http::classify("GET", 403, {{"x-ratelimit-remaining", "9"}, {"x-ratelimit-reset", "40"}}) ==
+        verdict::fail());
+    CHECK(http::classify("GET", 403, {{"Retry-After", "0"}}) == verdict::fail());
+    for (const verdict& said : {http::classify("POST", 403, spent),
+                                http::rules{}.never_retry(403).classify("GET", 403, spent)}) {
+        CHECK(said == verdict::fail());
+        CHECK(said.health() == again::server_health::throttling);
+        CHECK(said.hint() == 40s);
+        CHECK(said.quota_in(again::quota::unit::requests));
+    }
+}

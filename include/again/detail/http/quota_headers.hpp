@@ -13,11 +13,16 @@
 
 namespace again { inline namespace AGAIN_ABI { namespace detail {
 
+struct quota_news {
+    verdict readings = verdict::success();
+    /// Set if a window is spent: the time until its reset, or zero if that is unknown. A bucket has
+    /// room long before its reset.
+    std::optional<nanoseconds> spent_for{};
+};
+
 /// Holds views of the headers that it is shown.
 class quota_headers {
 public:
-    explicit quota_headers(const verdict& said) noexcept : found_{said} {}
-
     /// Quick to rule out most other names.
     static constexpr bool may_matter(std::string_view name) noexcept {
         if (name.size() < 9) {
@@ -43,12 +48,12 @@ public:
             const std::size_t slash = std::min(value.find('/'), value.size());
             const double size = count_of(value.substr(std::min(slash + 1, value.size())));
             const double used = count_of(value.substr(0, slash));
-            found_ = found_.with_quota({.limit = size, .remaining = used < 0 ? -1 : size - used});
+            found_.readings = found_.readings.with_quota(
+                {.limit = size, .remaining = used < 0 ? -1 : size - used});
         }
     }
 
-    /// The verdict, with the readings added.
-    [[nodiscard]] verdict readings(std::string_view date) noexcept {
+    [[nodiscard]] quota_news news(std::string_view date) noexcept {
         date_ = date;
         for (const std::string_view list : lists_.values) {
             for (scanner text{list}; !text.rest.empty();) {
@@ -220,9 +225,12 @@ private:
         const span_or_instant reset = parse_reset(when).value_or(span_or_instant{});
         const double limit =
             given.limit.empty() && used >= 0 ? used + remaining : count_of(given.limit);
-        found_ = found_.with_quota({std::max(limit, 0.0), remaining,
-                                    reset.is_instant ? until_instant(reset.value) : reset.value,
-                                    unit, is_bucket, reset.is_instant, resource_});
+        const nanoseconds left = reset.is_instant ? until_instant(reset.value) : reset.value;
+        found_.readings = found_.readings.with_quota(
+            {std::max(limit, 0.0), remaining, left, unit, is_bucket, reset.is_instant, resource_});
+        if (!is_bucket && remaining == 0) {
+            found_.spent_for = std::max(found_.spent_for, std::optional{left});
+        }
     }
 
     /// The server's own Date is the better origin, since our clock may be off.
@@ -244,21 +252,21 @@ private:
     std::string_view date_;
     nanoseconds origin_{};
     std::uint16_t resource_ = 0;
-    verdict found_;
+    quota_news found_;
 };
 
 template <class Headers>
-verdict with_quotas_in(const Headers& headers, const verdict& said) {
+quota_news quotas_in(const Headers& headers) {
     std::optional<quota_headers> found;
     std::string_view date;
     for_each_header(headers, [&](std::string_view name, std::string_view value) {
         if (quota_headers::may_matter(name)) {
-            (found ? *found : found.emplace(said)).take(name, value);
+            (found ? *found : found.emplace()).take(name, value);
         } else if (same_letters(name, "date")) {
             date = value;
         }
     });
-    return found ? found->readings(date) : said;
+    return found ? found->news(date) : quota_news{};
 }
 
 }}} // namespace again::AGAIN_ABI::detail
