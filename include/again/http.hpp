@@ -64,7 +64,7 @@ class rules {
 public:
     constexpr rules() noexcept {
         for (int status = 300; has_rule(status); ++status) {
-            table_[index_of(status)] = usual(status);
+            table_[index_of(status)] = {usual(status), status == 429 || status == 529};
         }
     }
 
@@ -81,6 +81,15 @@ public:
         return with(status, treatment::never);
     }
 
+    /// For a status that this server uses to ask for less traffic, such as nginx's and S3's bare
+    /// 503. If it had no rule, it is now retried where the request may be repeated.
+    [[nodiscard]] constexpr rules as_throttling(int status) const {
+        const bool unlisted = !has_rule(status) || rule_for(status).retry == treatment::if_advised;
+        rules changed = unlisted ? retry_if_safe(status) : *this;
+        changed.table_[index_of(status)].throttles = true;
+        return changed;
+    }
+
     /// A status outside 200 to 599, such as 0, stands for a transport failure.
     template <header_range Headers = header_list>
     [[nodiscard]] verdict classify(method request, int status, const Headers& headers = {}) const {
@@ -95,21 +104,29 @@ public:
 private:
     enum class treatment : std::uint8_t { if_advised, if_safe, always, never };
 
+    struct entry {
+        treatment retry = treatment::if_safe;
+        bool throttles = false;
+    };
+
+    [[nodiscard]] constexpr entry rule_for(int status) const noexcept {
+        return has_rule(status) ? table_[index_of(status)] : entry{};
+    }
+
     [[nodiscard]] constexpr verdict decide(method request, int status, const detail::advice& server,
                                            std::optional<nanoseconds> spent_for) const noexcept {
-        const treatment rule = has_rule(status) ? table_[index_of(status)] : treatment::if_safe;
+        const auto [rule, marked] = rule_for(status);
         const auto hint = server.hint || spent_for <= nanoseconds{} ? server.hint : spent_for;
         const bool limited = status == 403 && (spent_for || hint > nanoseconds{});
         const bool advised =
             rule == treatment::if_advised && status >= 400 && (server.should_retry || limited);
         const bool listed = rule == treatment::if_safe || rule == treatment::always;
-        if (!listed && !advised && !limited && usual(status) == treatment::if_advised) {
+        if (!listed && !advised && !limited && !marked && usual(status) == treatment::if_advised) {
             return verdict::fail();
         }
         const bool repeats = (listed || advised) && !server.should_not_retry &&
                              (rule == treatment::always || request.replay == replay::safe);
-        const bool throttles = status == 429 || status == 529 || (status == 503 && hint) ||
-                               limited || server.sheds_load;
+        const bool throttles = marked || (status == 503 && hint) || limited || server.sheds_load;
         const verdict said = trouble(throttles, hint);
         return repeats ? said : said.without_retry();
     }
@@ -151,11 +168,11 @@ private:
     [[nodiscard]] constexpr rules with(int status, treatment rule) const {
         detail::require(has_rule(status), "again: an HTTP rule's status must be from 300 to 599");
         rules changed = *this;
-        changed.table_[index_of(status)] = rule;
+        changed.table_[index_of(status)].retry = rule;
         return changed;
     }
 
-    std::array<treatment, 300> table_{};
+    std::array<entry, 300> table_{};
 };
 
 /// The verdict on a response, by the default rules.

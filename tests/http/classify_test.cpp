@@ -192,3 +192,14 @@ TEST_CASE("a 403 is a rate limit only if its headers say so") {
         CHECK(said.quota_in(again::quota::unit::requests));
     }
 }
+
+TEST_CASE("a status can be marked as throttling, which does not make it safe") {
+    constexpr auto rules =
+        http::rules{}.as_throttling(503).as_throttling(420).as_throttling(509).always_retry(509);
+    CHECK(rules.classify("GET", 503) == verdict::throttled());
+    CHECK(rules.classify("GET", 420) == verdict::throttled());
+    CHECK(rules.classify("POST", 509) == verdict::throttled());
+    CHECK(rules.classify("POST", 503) == verdict::fail());
+    CHECK(rules.classify("POST", 503).health() == again::server_health::throttling);
+    CHECK_THROWS_WITH(rules.as_throttling(200), mentions("300 to 599"));
+}
