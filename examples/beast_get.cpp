@@ -39,10 +39,19 @@ asio::awaitable<response> get(std::string host, std::string port, std::string ta
     co_return answer;
 }
 
+// These verdicts stay right if the method becomes a POST.
 again::verdict by_error(const boost::system::system_error& error) {
-    const bool cut_short =
-        error.code() == http::error::end_of_stream || error.code() == http::error::partial_message;
-    return cut_short ? again::verdict::retry() : again::transient(error);
+    using enum again::http::transport;
+    const boost::system::error_code code = error.code();
+    if (code == asio::error::connection_refused || code == asio::error::host_not_found_try_again) {
+        return again::http::classify("GET", never_sent);
+    }
+    if (code == asio::error::operation_aborted || code == asio::error::timed_out) {
+        return again::http::classify("GET", timed_out);
+    }
+    const bool broke = code == http::error::end_of_stream || code == http::error::partial_message ||
+                       again::transient(error).is_retry();
+    return broke ? again::http::classify("GET", cut_short) : again::verdict::fail();
 }
 
 again::verdict by_status(const response& answer) {

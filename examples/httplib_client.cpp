@@ -16,10 +16,16 @@ again::verdict classify(const httplib::Result& result) {
     if (result) {
         return again::http::classify("GET", result->status, result->headers);
     }
-    // Status 0 stands for a transport failure. A bad certificate will not get better.
-    return result.error() == httplib::Error::SSLServerVerification
-               ? again::verdict::fail()
-               : again::http::classify("GET", 0);
+    using enum again::http::transport;
+    switch (result.error()) {
+    case httplib::Error::Connection:
+    case httplib::Error::ConnectionTimeout: return again::http::classify("GET", never_sent);
+    // httplib gives the same errors for a timeout, and hands over no half of a response.
+    case httplib::Error::SSLConnection:
+    case httplib::Error::Read:
+    case httplib::Error::Write: return again::http::classify("GET", cut_short);
+    default: return again::verdict::fail(); // such as a bad certificate
+    }
 }
 
 } // namespace

@@ -52,6 +52,13 @@ struct method {
     http::replay replay;
 };
 
+/// Why there is no whole response.
+enum class transport : std::uint8_t {
+    never_sent, ///< it failed in resolving, connecting or a handshake
+    cut_short,  ///< the connection broke once the request may have left, even after a 200
+    timed_out,
+};
+
 /// Any range of name/value pairs.
 template <class Headers>
 concept header_range =
@@ -180,6 +187,14 @@ template <header_range Headers = header_list>
 [[nodiscard]] verdict classify(method request, int status, const Headers& headers = {}) {
     static constexpr rules defaults;
     return defaults.classify(request, status, headers);
+}
+
+/// The verdict on a request that got no whole response.
+[[nodiscard]] constexpr verdict classify(method request, transport failure) noexcept {
+    const verdict said = failure == transport::timed_out ? verdict::timed_out() : verdict::retry();
+    return request.replay == replay::safe || failure == transport::never_sent
+               ? said
+               : said.without_retry();
 }
 
 }}} // namespace again::AGAIN_ABI::http

@@ -203,3 +203,14 @@ TEST_CASE("a status can be marked as throttling, which does not make it safe") {
     CHECK(rules.classify("POST", 503).health() == again::server_health::throttling);
     CHECK_THROWS_WITH(rules.as_throttling(200), mentions("300 to 599"));
 }
+
+TEST_CASE("a transport failure in place of a status") {
+    using enum http::transport;
+    CHECK(http::classify("POST", never_sent) == verdict::retry());
+    CHECK(http::classify("GET", cut_short) == verdict::retry());
+    CHECK(http::classify("GET", timed_out) == verdict::timed_out());
+    CHECK(http::classify("POST", cut_short) == verdict::fail());
+    CHECK(http::classify("POST", cut_short).health() == again::server_health::failing);
+    CHECK(http::classify("POST", timed_out) == verdict::fail());
+    CHECK(http::classify("POST", timed_out).health() == again::server_health::slow);
+}
