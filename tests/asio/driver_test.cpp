@@ -273,3 +273,10 @@ TEST_CASE_METHOD(async_fixture,
     CHECK(seen->made > 0);
     CHECK(seen->live == 0);
 }
+
+TEST_CASE("transient retries a resolver's try-again, but not a name that does not exist") {
+    CHECK(again::transient(asio_error{make_error_code(asio::error::host_not_found_try_again)}) ==
+          verdict::retry());
+    CHECK(again::transient(asio_error{make_error_code(asio::error::host_not_found)}) ==
+          verdict::fail());
+}

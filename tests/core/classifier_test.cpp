@@ -177,6 +177,19 @@ TEST_CASE("transient knows network failures from permanent ones") {
     CHECK(again::transient(std::error_code{}) == verdict::success());
 }
 
+TEST_CASE("transient knows Winsock's codes") {
+    const auto said = [](int code) {
+        return again::transient(std::error_code{code, std::system_category()});
+    };
+    for (const int code :
+         {10'004, 10'035, 10'050, 10'051, 10'052, 10'053, 10'054, 10'061, 10'065, 11'002}) {
+        CHECK(said(code) == verdict::retry());
+    }
+    CHECK(said(10'060) == verdict::timed_out());
+    CHECK(said(10'013) == verdict::fail()); // access denied
+    CHECK(said(11'001) == verdict::fail()); // no such host
+}
+
 TEST_CASE("at_most counts each classifier's retries, per call") {
     const auto is = [](int wanted) {
         return again::retry_if([wanted](int status) { return status == wanted; });

@@ -9,18 +9,42 @@
 
 namespace again { inline namespace AGAIN_ABI { namespace detail {
 
+/// Not every standard library maps Winsock's codes to `errc`. No errno is as high as they are.
+inline std::error_code from_winsock(int code) noexcept {
+    using enum std::errc;
+    switch (code) {
+    case 10'004: return make_error_code(interrupted);
+    case 10'035: return make_error_code(operation_would_block);
+    case 10'050: return make_error_code(network_down);
+    case 10'051: return make_error_code(network_unreachable);
+    case 10'052: return make_error_code(network_reset);
+    case 10'053: return make_error_code(connection_aborted);
+    case 10'054: return make_error_code(connection_reset);
+    case 10'060: return make_error_code(timed_out);
+    case 10'061: return make_error_code(connection_refused);
+    case 10'065: return make_error_code(host_unreachable);
+    case 11'002: return make_error_code(resource_unavailable_try_again); // from the resolver
+    default: return {code, std::system_category()};
+    }
+}
+
 struct transient_errors {
     verdict operator()(std::error_code code) const noexcept {
         using std::errc;
+        const std::string_view category = code.category().name();
         // Older standalone Asio keeps system errors in a category that compares equal to nothing.
-        if (std::string_view{code.category().name()} == "asio.system") {
-            code.assign(code.value(), std::system_category());
+        if (category == "asio.system" || category == "system") {
+            code = from_winsock(code.value());
         }
         if (!code) {
             return verdict::success();
         }
         if (code == errc::timed_out) {
             return verdict::timed_out();
+        }
+        if (category == "asio.netdb") {
+            constexpr int try_again = 2; // TRY_AGAIN of <netdb.h>
+            return code.value() == try_again ? verdict::retry() : verdict::fail();
         }
         for (const errc each :
              {errc::connection_refused, errc::connection_reset, errc::connection_aborted,
