@@ -241,7 +241,7 @@ private:
         if (is_probe(caller)) {
             prober_.on_send(caller.note, now);
             if (!prober_.active()) {
-                restart(outage_.has_lasted(now), now);
+                restart(caller, outage_.has_lasted(now), now);
             }
         }
         call_next(now);
@@ -249,9 +249,9 @@ private:
     }
 
     /// A server that has been down is not given the whole backlog at once.
-    void restart(bool has_lasted, time_point now) noexcept {
+    void restart(const ticket& caller, bool has_lasted, time_point now) noexcept {
         if (rate_.per_second() == detail::rate::unpaced && has_lasted) {
-            rate_.search(backlog(), true, now);
+            rate_.on_recovery(backlog(), detail::until(caller.deadline, caller.began), now);
         }
     }
 
@@ -272,23 +272,24 @@ private:
             outage_.on_no_evidence(call);
             prober_.on_no_evidence(call, false);
         } else if (result.verdict.health() == server_health::healthy) {
-            learn_from_answer(call, caller.cost, now);
+            learn_from_answer(call, caller, now);
         } else {
             learn_from_failure(call, result.verdict, caller.max_hint, now);
         }
     }
 
-    void learn_from_answer(const detail::sent_call& call, double cost, time_point now) noexcept {
+    void learn_from_answer(const detail::sent_call& call, const ticket& caller,
+                           time_point now) noexcept {
         if (const bool lasted = outage_.has_lasted(now - call.took); outage_.on_answer(call)) {
             if (prober_.active()) {
-                restart(lasted, now);
+                restart(caller, lasted, now);
             }
             prober_.on_recovery();
             hold_.on_recovery(now);
         }
         latency_.on_answer(call.took);
         window_.on_success(call, outage_.in_flight(), now);
-        rate_.on_success(cost, now);
+        rate_.on_success(caller.cost, now);
     }
 
     void learn_from_failure(const detail::sent_call& call, const verdict& said,

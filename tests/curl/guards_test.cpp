@@ -46,7 +46,7 @@ TEST_CASE("callers with a time limit recover after an outage") {
         while (!pacer.snapshot().probing && std::chrono::steady_clock::now() < give_up) {
             std::this_thread::sleep_for(1ms);
         }
-        std::this_thread::sleep_for(500ms);
+        std::this_thread::sleep_for(1100ms); // long enough for the backlog to be paced
         std::filesystem::remove(server.folder() / "down");
     }};
     on_threads([&] {

@@ -65,23 +65,18 @@ public:
         served_ += std::min(cost, outsize * unit_);
     }
 
-    /// Starts a search from a rate that is likely to be safe. `backlog` counts the calls that are
-    /// waiting or in flight.
-    void search(double backlog, bool after_outage, time_point now) noexcept {
-        const double lately =
-            after_outage || now < add(second_end_, second) ? std::max(served_, served_before_) : 0;
-        const double start =
-            std::max({unit_ * backlog / (after_outage ? outage_drain_seconds : drain_seconds),
-                      (after_outage ? 1 : served_share) * lately, unit_ * slowest_start});
-        change_to(std::min(limit_, start), now);
-        first_growth_ = after_outage ? 2 * search_growth : search_growth;
-        noise_.on_search(last_sent_, now);
+    /// After an outage, starts a search from a rate that is likely to be safe. `backlog` counts the
+    /// calls that are waiting or in flight, and `patience` is the time limit of one of them.
+    void on_recovery(double backlog, nanoseconds patience, time_point now) noexcept {
+        const double seconds =
+            std::clamp(in_seconds(patience) / 2, in_seconds(timer_slack), outage_drain_seconds);
+        search(backlog / seconds, std::max(served_, served_before_), 2 * search_growth, now);
     }
 
     /// Callers come back from a hold paced.
     void on_resume(double backlog, time_point now) noexcept {
         if (rate_ == unpaced) {
-            search(backlog, false, now);
+            search(backlog, now);
         }
         needed_at_ = now;
     }
@@ -102,7 +97,7 @@ public:
             return;
         }
         if (rate_ == unpaced) {
-            search(backlog, false, now);
+            search(backlog, now);
             return;
         }
         // The faster it was growing, the further it has overshot.
@@ -119,7 +114,7 @@ public:
 private:
     /// A search starts at the rate that would send the backlog in this time,
     static constexpr double drain_seconds = 8;
-    static constexpr double outage_drain_seconds = 16;
+    static constexpr double outage_drain_seconds = 16; ///< or half of a time limit
     /// or at this share of what the server took in the last second (before an outage, all of it),
     static constexpr double served_share = 0.5;
     /// or at this many calls a second, whichever is most.
@@ -154,6 +149,20 @@ private:
     /// Pacing ends when it has held nobody back for this long.
     static constexpr std::chrono::seconds release_after{30};
     static constexpr std::chrono::seconds second{1};
+
+    void search(double backlog, time_point now) noexcept {
+        const double lately =
+            now < add(second_end_, second) ? std::max(served_, served_before_) : 0;
+        search(backlog / drain_seconds, served_share * lately, search_growth, now);
+    }
+
+    void search(double calls_a_second, double served, double growth, time_point now) noexcept {
+        change_to(
+            std::min(limit_, std::max(unit_ * std::max(calls_a_second, slowest_start), served)),
+            now);
+        first_growth_ = growth;
+        noise_.on_search(last_sent_, now);
+    }
 
     [[nodiscard]] double cut_by(double share) const noexcept {
         return std::max(rate_ * (1 - share), std::min(rate_, unit_ * slowest));
