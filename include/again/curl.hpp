@@ -40,8 +40,11 @@ public:
     [[nodiscard]] response send(const request& wanted, const attempt& current) {
         detail::require(wanted.stall_timeout.count() > 0,
                         "again: request.stall_timeout must be positive");
-        detail::transfer callbacks{easy_, wanted};
-        return std::move(callbacks).finish(pool_.run(easy_, current, wanted.stall_timeout));
+        detail::require(!wanted.on_data || wanted.download.empty(),
+                        "again: set request.on_data or request.download, not both");
+        const detail::attempt_bounds bounds{current};
+        detail::transfer callbacks{easy_, wanted, bounds};
+        return std::move(callbacks).finish(pool_.run(easy_, bounds, wanted.stall_timeout));
     }
 
 private:

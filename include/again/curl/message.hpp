@@ -10,10 +10,12 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <istream>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -21,6 +23,33 @@ static_assert(LIBCURL_VERSION_NUM >= 0x075700,
               "again: <again/curl.hpp> needs libcurl 7.87 or later");
 
 namespace again { inline namespace AGAIN_ABI { namespace curl {
+
+/// Holds a function of a `std::string_view` that returns nothing or a verdict.
+class data_handler {
+public:
+    data_handler() = default;
+
+    template <std::invocable<std::string_view> Function>
+        requires(!std::same_as<Function, data_handler>)
+    data_handler(Function function) {
+        using result = std::invoke_result_t<Function&, std::string_view>;
+        static_assert(std::is_void_v<result> || std::same_as<result, verdict>,
+                      "again: request.on_data must return nothing or an again::verdict");
+        if constexpr (std::is_void_v<result>) {
+            function_ = [function = std::move(function)](std::string_view bytes) mutable {
+                return function(bytes), verdict::success();
+            };
+        } else {
+            function_ = std::move(function);
+        }
+    }
+
+    explicit operator bool() const noexcept { return function_ != nullptr; }
+    verdict operator()(std::string_view bytes) const { return function_(bytes); }
+
+private:
+    std::function<verdict(std::string_view)> function_;
+};
 
 /// What retrying must know beyond the handle, where the URL, method, headers and any body in memory
 /// are set as usual.
@@ -38,6 +67,8 @@ struct request {
     /// An attempt times out once no byte has moved for this long. A model may think in silence for
     /// several minutes.
     duration stall_timeout = std::chrono::minutes{10};
+    /// Is given a 2xx body as it arrives. After its first byte, only it can ask for a retry.
+    data_handler on_data{};
 };
 
 /// One attempt's result.

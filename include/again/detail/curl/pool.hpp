@@ -1,8 +1,8 @@
 // Runs transfers on connections that are kept between them.
 #pragma once
 
+#include <again/detail/curl/bounds.hpp>
 #include <again/detail/curl/info.hpp>
-#include <again/options.hpp>
 
 #include <curl/curl.h>
 
@@ -18,7 +18,7 @@ namespace again { inline namespace AGAIN_ABI { namespace detail {
 /// own timeouts and progress callback alone.
 class connection_pool {
 public:
-    CURLcode run(CURL* easy, const attempt& current, nanoseconds stall_timeout) {
+    CURLcode run(CURL* easy, const attempt_bounds& bounds, nanoseconds stall_timeout) {
         if (!multi_) {
             multi_.reset(curl_multi_init());
         }
@@ -29,7 +29,7 @@ public:
         if (avoid_reuse_) {
             curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, 1L);
         }
-        const CURLcode code = drive(easy, current, stall_timeout);
+        const CURLcode code = drive(easy, bounds, stall_timeout);
         if (std::exchange(avoid_reuse_, false)) {
             curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, 0L);
         }
@@ -54,36 +54,30 @@ private:
                 number_info(easy, CURLINFO_HEADER_SIZE)};
     }
 
-    CURLcode drive(CURL* easy, const attempt& current, nanoseconds stall_timeout) {
-        const time_point start = std::chrono::steady_clock::now();
-        const time_point end = add(start, current.remaining.value_or(nanoseconds::max()));
-        time_point stalled = add(start, stall_timeout);
+    CURLcode drive(CURL* easy, const attempt_bounds& bounds, nanoseconds stall_timeout) {
+        time_point stalled = add(std::chrono::steady_clock::now(), stall_timeout);
         std::array<curl_off_t, 3> moved{};
         require(curl_multi_add_handle(multi_.get(), easy) == CURLM_OK,
                 "again: the curl handle is in use by another transfer");
         const auto detach = [this](CURL* added) { curl_multi_remove_handle(multi_.get(), added); };
         const std::unique_ptr<CURL, decltype(detach)> attached{easy, detach};
 #ifdef __cpp_lib_jthread
-        const std::stop_callback on_stop{current.stop, [this] { curl_multi_wakeup(multi_.get()); }};
+        const std::stop_callback on_stop{bounds.current.stop,
+                                         [this] { curl_multi_wakeup(multi_.get()); }};
 #endif
         for (int running = 0; curl_multi_perform(multi_.get(), &running) == CURLM_OK;) {
             if (running == 0) {
                 const CURLMsg* const done = curl_multi_info_read(multi_.get(), &running);
                 return done != nullptr ? done->data.result : CURLE_FAILED_INIT;
             }
-#ifdef __cpp_lib_jthread
-            if (current.stop.stop_requested()) {
-                return CURLE_ABORTED_BY_CALLBACK;
-            }
-#endif
             const time_point now = std::chrono::steady_clock::now();
             if (const auto latest = bytes_moved(easy); std::exchange(moved, latest) != latest) {
                 stalled = add(now, stall_timeout);
             }
-            const nanoseconds left = shorter(until(end, now), until(stalled, now));
-            if (left.count() == 0) {
-                return CURLE_OPERATION_TIMEDOUT;
+            if (const CURLcode ended = bounds.check(now); ended != CURLE_OK || now >= stalled) {
+                return ended != CURLE_OK ? ended : CURLE_OPERATION_TIMEDOUT;
             }
+            const nanoseconds left = shorter(until(bounds.end, now), until(stalled, now));
             const auto wait = std::chrono::ceil<std::chrono::milliseconds>(
                 shorter(left, std::chrono::seconds{1}));
             if (curl_multi_poll(multi_.get(), nullptr, 0, static_cast<int>(wait.count()),

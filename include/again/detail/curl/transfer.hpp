@@ -2,14 +2,17 @@
 #pragma once
 
 #include <again/curl/message.hpp>
+#include <again/detail/curl/bounds.hpp>
 #include <again/detail/curl/delivery.hpp>
 #include <again/detail/curl/head.hpp>
 #include <again/detail/curl/staged_file.hpp>
+#include <again/detail/curl/stream.hpp>
 #include <again/detail/curl/wholeness.hpp>
 
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <exception>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,9 +23,9 @@ namespace again { inline namespace AGAIN_ABI { namespace detail {
 /// Sets its callbacks on the handle, and puts libcurl's defaults back when destroyed.
 class transfer : pinned {
 public:
-    transfer(CURL* easy, const curl::request& wanted)
-        : easy_{easy}, request_{wanted}, upload_{wanted.put != nullptr ? wanted.put : wanted.post},
-          delivery_{wanted.replay} {
+    transfer(CURL* easy, const curl::request& wanted, const attempt_bounds& bounds)
+        : easy_{easy}, request_{wanted}, bounds_{bounds},
+          upload_{wanted.put != nullptr ? wanted.put : wanted.post}, delivery_{wanted.replay} {
         require(wanted.put == nullptr || wanted.post == nullptr,
                 "again: set request.put or request.post, not both");
         if (!wanted.download.empty()) {
@@ -62,6 +65,9 @@ public:
     }
 
     curl::response finish(CURLcode code) && {
+        if (thrown_) {
+            std::rethrow_exception(thrown_);
+        }
         if (answer_.status / 100 == 2 && number_info(easy_, CURLINFO_CONDITION_UNMET) != 0) {
             answer_.status = 304; // libcurl has dropped the body, as the server should have.
         }
@@ -84,13 +90,14 @@ public:
             const auto unfit = unfit_for_file(easy_, answer_, file_->replaces());
             unfit ? fail(*unfit) : check_file(file_->commit());
         }
-        answer_.verdict = delivery_.judge(easy_, answer_, request_.rules);
+        answer_.verdict = stream_.judge(delivery_.judge(easy_, answer_, request_.rules));
         return std::move(answer_);
     }
 
 private:
     static constexpr failure not_http{CURLE_UNSUPPORTED_PROTOCOL, "the URL is not HTTP"};
-    /// Bytes kept of an error page during a download, which must run in constant memory.
+    /// Bytes kept of an error page during a download or a stream, which must run in constant
+    /// memory.
     static constexpr std::size_t longest_error_page = std::size_t{64} << 10;
 
     /// The first cause stands, since libcurl reports only that a callback gave up.
@@ -110,6 +117,24 @@ private:
         return done;
     }
 
+    /// Runs a user's function, whose exception `finish` rethrows once libcurl has returned.
+    template <class Work>
+    bool call_user(const Work& work) {
+#ifdef __cpp_exceptions
+        try {
+            return work();
+        } catch (...) {
+            thrown_ = std::current_exception();
+            if (!thrown_) { // The thread is being cancelled.
+                throw;
+            }
+            return false;
+        }
+#else
+        return work();
+#endif
+    }
+
     static int on_send(void* self, char* /*remote*/, char* /*local*/, int /*remote_port*/,
                        int /*local_port*/) {
         return attempt_in(self, [](transfer& it) { return it.begin_send(); })
@@ -124,6 +149,9 @@ private:
         if (file_ && is_bodiless(easy_, 0)) {
             return fail(
                 {CURLE_BAD_FUNCTION_ARGUMENT, "a HEAD request has no body for request.download"});
+        }
+        if (stream_.begun()) {
+            return fail({CURLE_WRITE_ERROR, "libcurl would send again after passing on a body"});
         }
         if (const auto objection = delivery_.objection(easy_, answer_.status)) {
             return fail(*objection);
@@ -154,12 +182,25 @@ private:
                fail({CURLE_WRITE_ERROR, "cannot write request.download: " + error.message()});
     }
 
+    /// libcurl may have many pieces ready, and the handler may be slow with each.
+    bool pass_on(std::string_view bytes) {
+        if (const CURLcode ended = bounds_.check(std::chrono::steady_clock::now());
+            ended != CURLE_OK) {
+            return fail({ended, curl_easy_strerror(ended)});
+        }
+        return call_user([&] { return stream_.pass_on(bytes); }) ||
+               fail({CURLE_WRITE_ERROR, "request.on_data ended the transfer"});
+    }
+
     bool keep(std::string_view bytes) {
         std::string& body = answer_.body;
         if (goes_to_file()) {
             return check_file(file_->write(bytes));
         }
-        if (file_) {
+        if (request_.on_data && answer_.status / 100 == 2) {
+            return pass_on(bytes);
+        }
+        if (file_ || request_.on_data) {
             body.append(bytes.substr(0, longest_error_page - body.size()));
             return true;
         }
@@ -229,12 +270,15 @@ private:
 
     CURL* easy_;
     const curl::request& request_;
+    const attempt_bounds& bounds_;
     std::istream* upload_;
     curl_off_t upload_size_ = 0;
     curl_off_t unread_ = 0;
     bool upload_read_ = false; // to its end, by any send
     delivery delivery_;
     std::optional<staged_file> file_;
+    stream stream_{request_.on_data};
+    std::exception_ptr thrown_;
     curl::response answer_;
     head_reader head_{answer_};
     std::array<char, CURL_ERROR_SIZE> details_{};
