@@ -13,6 +13,7 @@
 
 #include <curl/curl.h>
 
+#include <memory>
 #include <utility>
 
 namespace again { inline namespace AGAIN_ABI { namespace curl {
@@ -31,25 +32,48 @@ public:
     template <backoff_policy Backoff>
     outcome<response> perform(const request& wanted, const Backoff& backoff,
                               const options& settings = {}) {
-        return try_retry([&](const attempt& current) { return send(wanted, current); }, backoff,
-                         classify, settings);
+        const auto drop = [](client* self) { self->unfinished_.reset(); };
+        const std::unique_ptr<client, decltype(drop)> at_end{this, drop};
+        return try_retry([&](const attempt& current) { return send(wanted, current, true); },
+                         backoff, classify, settings);
     }
 
     /// Makes one attempt, bounded by its time and stop token: the operation for a `retry` or
-    /// `fallback` of your own.
+    /// `fallback` of your own. A download goes on from where the call's last attempt left it.
     [[nodiscard]] response send(const request& wanted, const attempt& current) {
+        return send(wanted, current, false);
+    }
+
+private:
+    /// `in_charge` if every attempt of the call comes here.
+    response send(const request& wanted, const attempt& current, bool in_charge) {
         detail::require(wanted.stall_timeout.count() > 0,
                         "again: request.stall_timeout must be positive");
         detail::require(!wanted.on_data || wanted.download.empty(),
                         "again: set request.on_data or request.download, not both");
+        if (wanted.download.empty()) {
+            return run(wanted, current, nullptr);
+        }
+        std::unique_ptr<detail::download> file = std::move(unfinished_);
+        const bool goes_on = file && current.number > 1 && file->target() == wanted.download;
+        if (!goes_on) {
+            file = std::make_unique<detail::download>(wanted.download);
+        }
+        response answer = run(wanted, current, file.get());
+        answer.verdict = file->judge(answer, in_charge || goes_on);
+        unfinished_ = answer.verdict.is_retry() ? std::move(file) : nullptr;
+        return answer;
+    }
+
+    response run(const request& wanted, const attempt& current, detail::download* file) {
         const detail::attempt_bounds bounds{current};
-        detail::transfer callbacks{easy_, wanted, bounds};
+        detail::transfer callbacks{easy_, wanted, bounds, file};
         return std::move(callbacks).finish(pool_.run(easy_, bounds, wanted.stall_timeout));
     }
 
-private:
     CURL* easy_;
     detail::connection_pool pool_;
+    std::unique_ptr<detail::download> unfinished_;
 };
 
 }}} // namespace again::AGAIN_ABI::curl

@@ -4,11 +4,13 @@
 #include <again/detail/curl/open_file.hpp>
 
 #include <cerrno>
+#include <cstdint>
 #include <cstdio>
 #include <filesystem>
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <utility>
 
 namespace again { inline namespace AGAIN_ABI { namespace detail {
 
@@ -54,7 +56,24 @@ public:
         if (!error_ && std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size()) {
             error_ = last_error();
         }
+        size_ += static_cast<std::int64_t>(bytes.size());
         return error_;
+    }
+
+    [[nodiscard]] std::int64_t size() const noexcept { return size_; }
+
+    /// Drops the bytes past `size`. The next write or commit reports any failure.
+    void cut_to(std::int64_t size) noexcept {
+        if (error_ || std::exchange(size_, size) == size) {
+            return;
+        }
+        const bool flushed = std::fflush(file_.get()) == 0;
+        if (flushed) {
+            resize_file(staged_, static_cast<std::uintmax_t>(size), error_);
+        }
+        if (!flushed || (!error_ && std::fseek(file_.get(), 0, SEEK_END) != 0)) {
+            error_ = last_error();
+        }
     }
 
     [[nodiscard]] std::error_code commit() {
@@ -102,6 +121,7 @@ private:
     std::filesystem::path target_;
     std::filesystem::path staged_;
     open_file file_;
+    std::int64_t size_ = 0;
     std::error_code error_;
     bool committed_ = false;
 };

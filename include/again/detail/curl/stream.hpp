@@ -11,8 +11,6 @@ class stream {
 public:
     explicit stream(const curl::data_handler& handler) noexcept : handler_{handler} {}
 
-    [[nodiscard]] bool begun() const noexcept { return begun_; }
-
     /// False if the handler wants no more.
     bool pass_on(std::string_view bytes) {
         begun_ = begun_ || !bytes.empty();

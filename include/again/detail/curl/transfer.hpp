@@ -4,8 +4,8 @@
 #include <again/curl/message.hpp>
 #include <again/detail/curl/bounds.hpp>
 #include <again/detail/curl/delivery.hpp>
+#include <again/detail/curl/download.hpp>
 #include <again/detail/curl/head.hpp>
-#include <again/detail/curl/staged_file.hpp>
 #include <again/detail/curl/stream.hpp>
 #include <again/detail/curl/wholeness.hpp>
 
@@ -23,16 +23,18 @@ namespace again { inline namespace AGAIN_ABI { namespace detail {
 /// Sets its callbacks on the handle, and puts libcurl's defaults back when destroyed.
 class transfer : pinned {
 public:
-    transfer(CURL* easy, const curl::request& wanted, const attempt_bounds& bounds)
+    /// `file` is null unless the request is a download.
+    transfer(CURL* easy, const curl::request& wanted, const attempt_bounds& bounds, download* file)
         : easy_{easy}, request_{wanted}, bounds_{bounds},
-          upload_{wanted.put != nullptr ? wanted.put : wanted.post}, delivery_{wanted.replay} {
+          upload_{wanted.put != nullptr ? wanted.put : wanted.post}, delivery_{wanted.replay},
+          file_{file} {
         require(wanted.put == nullptr || wanted.post == nullptr,
                 "again: set request.put or request.post, not both");
-        if (!wanted.download.empty()) {
-            file_.emplace(wanted.download);
-        }
         if (upload_ != nullptr) {
             begin_upload();
+        }
+        if (const std::string range = file_ != nullptr ? file_->ask() : ""; !range.empty()) {
+            resumes_ = curl_easy_setopt(easy_, CURLOPT_RANGE, range.c_str()) == CURLE_OK;
         }
         curl_easy_setopt(easy_, CURLOPT_WRITEFUNCTION, &on_write);
         curl_easy_setopt(easy_, CURLOPT_HEADERFUNCTION, &on_header);
@@ -58,6 +60,9 @@ public:
         }
         curl_easy_setopt(easy_, CURLOPT_WRITEDATA, stdout);
         curl_easy_setopt(easy_, CURLOPT_READDATA, stdin);
+        if (resumes_) {
+            curl_easy_setopt(easy_, CURLOPT_RANGE, nullptr);
+        }
         if (upload_ != nullptr) {
             set_upload_size(-1);
             curl_easy_setopt(easy_, CURLOPT_HTTPGET, 1L);
@@ -87,8 +92,7 @@ public:
         } else if (answer_.status / 100 == 2 && is_shorter_than_stated(easy_, answer_)) {
             fail({CURLE_PARTIAL_FILE, "the body is shorter than its Content-Length"});
         } else if (goes_to_file()) {
-            const auto unfit = unfit_for_file(easy_, answer_, file_->replaces());
-            unfit ? fail(*unfit) : check_file(file_->commit());
+            check(file_->complete(easy_, answer_));
         }
         answer_.verdict = stream_.judge(delivery_.judge(easy_, answer_, request_.rules));
         return std::move(answer_);
@@ -108,6 +112,8 @@ private:
         }
         return false;
     }
+
+    bool check(const std::optional<failure>& why) { return !why || fail(*why); }
 
     /// Runs a callback's work, keeping exceptions out of libcurl. False if it failed or threw.
     template <class Work>
@@ -146,15 +152,19 @@ private:
         if (left_http(easy_)) {
             return fail(not_http);
         }
-        if (file_ && is_bodiless(easy_, 0)) {
+        if (file_ != nullptr && is_bodiless(easy_, 0)) {
             return fail(
                 {CURLE_BAD_FUNCTION_ARGUMENT, "a HEAD request has no body for request.download"});
         }
-        if (stream_.begun()) {
+        if (body_begun_) {
             return fail({CURLE_WRITE_ERROR, "libcurl would send again after passing on a body"});
         }
-        if (const auto objection = delivery_.objection(easy_, answer_.status)) {
-            return fail(*objection);
+        if (file_ != nullptr && !std::exchange(asked_, true) &&
+            text_info(easy_, CURLINFO_EFFECTIVE_METHOD) == "GET") {
+            got_url_ = text_info(easy_, CURLINFO_EFFECTIVE_URL);
+        }
+        if (!check(delivery_.objection(easy_, answer_.status))) {
+            return false;
         }
         head_.expect();
         answer_.body.clear();
@@ -175,11 +185,8 @@ private:
         return attempt_in(self, [&](transfer& it) { return it.keep({data, size}); }) ? size : 0;
     }
 
-    [[nodiscard]] bool goes_to_file() const noexcept { return file_ && answer_.status / 100 == 2; }
-
-    bool check_file(std::error_code error) {
-        return !error ||
-               fail({CURLE_WRITE_ERROR, "cannot write request.download: " + error.message()});
+    [[nodiscard]] bool goes_to_file() const noexcept {
+        return file_ != nullptr && answer_.status / 100 == 2;
     }
 
     /// libcurl may have many pieces ready, and the handler may be slow with each.
@@ -194,13 +201,12 @@ private:
 
     bool keep(std::string_view bytes) {
         std::string& body = answer_.body;
-        if (goes_to_file()) {
-            return check_file(file_->write(bytes));
-        }
-        if (request_.on_data && answer_.status / 100 == 2) {
-            return pass_on(bytes);
-        }
-        if (file_ || request_.on_data) {
+        if (file_ != nullptr || request_.on_data) {
+            if (answer_.status / 100 == 2) {
+                body_begun_ = true;
+                return file_ != nullptr ? check(file_->take(easy_, got_url_, answer_, bytes))
+                                        : pass_on(bytes);
+            }
             body.append(bytes.substr(0, longest_error_page - body.size()));
             return true;
         }
@@ -276,7 +282,11 @@ private:
     curl_off_t unread_ = 0;
     bool upload_read_ = false; // to its end, by any send
     delivery delivery_;
-    std::optional<staged_file> file_;
+    download* file_;
+    std::string got_url_; // of a download's first request, if that was a GET
+    bool asked_ = false;
+    bool resumes_ = false;
+    bool body_begun_ = false; // in the file or the stream
     stream stream_{request_.on_data};
     std::exception_ptr thrown_;
     curl::response answer_;
