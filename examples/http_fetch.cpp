@@ -1,4 +1,5 @@
 // Fetches a URL with retries. The body goes to standard output and each retry to standard error.
+// A download with -o resumes where it was cut, and shows its progress on a terminal.
 // It exits 0 only on a 2xx, and repeats a POST only if the server refused it or never got it.
 // Build: c++ -std=c++20 -Iinclude http_fetch.cpp -o http_fetch -lcurl -lfmt
 // Usage: http_fetch [-X METHOD] [-d BODY] [-H HEADER] [-L] [-o FILE] URL
@@ -6,6 +7,7 @@
 #include <again/fmt.hpp>
 
 #include <getopt.h>
+#include <unistd.h>
 
 #include <fstream>
 #include <iostream>
@@ -82,6 +84,7 @@ void configure(CURL* easy, const arguments& given) {
     curl_easy_setopt(easy, CURLOPT_FOLLOWLOCATION, given.follow ? 1L : 0L);
     curl_easy_setopt(easy, CURLOPT_MAXREDIRS, 50L);
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, 30L);
+    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, 512L << 10);
     if (given.body) {
         curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE,
                          static_cast<curl_off_t>(given.body->size()));
@@ -102,6 +105,39 @@ std::string describe(const again::event& event) {
     return answer->code != CURLE_OK ? answer->error : fmt::format("HTTP {}", answer->status);
 }
 
+// The last line of standard error, if that is a terminal.
+class progress_bar {
+public:
+    void show(std::int64_t done, std::optional<std::int64_t> total) {
+        const auto now = std::chrono::steady_clock::now();
+        if (!terminal_ || (now < next_ && done != total)) {
+            return;
+        }
+        next_ = now + 100ms;
+        const double megabytes = static_cast<double>(done) / 1e6;
+        if (total >= done) {
+            const auto percent =
+                static_cast<std::size_t>(done * 100 / std::max(*total, std::int64_t{1}));
+            fmt::print(stderr, "\r[{:<50}] {:3}% {:.1f} MB", std::string(percent / 2, '#'), percent,
+                       megabytes);
+        } else {
+            fmt::print(stderr, "\r{:.1f} MB", megabytes);
+        }
+        drawn_ = true;
+    }
+
+    void end_line() {
+        if (std::exchange(drawn_, false)) {
+            fmt::print(stderr, "\n");
+        }
+    }
+
+private:
+    bool terminal_ = ::isatty(STDERR_FILENO) == 1;
+    bool drawn_ = false;
+    std::chrono::steady_clock::time_point next_;
+};
+
 } // namespace
 
 int main(int argc, char** argv) try {
@@ -113,9 +149,17 @@ int main(int argc, char** argv) try {
 
     // A device or pipe, such as /dev/null, cannot be replaced: it is written like standard output.
     const bool to_device = std::filesystem::is_other(given.output);
-    const auto result = http.perform(
-        {.download = to_device ? "" : given.output, .stall_timeout = 5min},
-        again::full_jitter{100ms, 20s}, {.observer = again::logger{"http_fetch", describe}});
+    again::curl::request request{.download = to_device ? "" : given.output, .stall_timeout = 5min};
+    progress_bar bar;
+    if (!request.download.empty()) {
+        request.on_progress = std::bind_front(&progress_bar::show, &bar);
+    }
+    const auto log = [&bar,
+                      logger = again::logger{"http_fetch", describe}](const again::event& event) {
+        bar.end_line();
+        logger(event);
+    };
+    const auto result = http.perform(request, again::full_jitter{100ms, 20s}, {.observer = log});
 
     std::ofstream device{to_device ? given.output : ""};
     std::ostream& out = to_device ? device : std::cout;

@@ -52,6 +52,8 @@ private:
         detail::require(!wanted.on_data || wanted.download.empty(),
                         "again: set request.on_data or request.download, not both");
         if (wanted.download.empty()) {
+            detail::require(!wanted.on_progress,
+                            "again: request.on_progress needs request.download");
             return run(wanted, current, nullptr);
         }
         std::unique_ptr<detail::download> file = std::move(unfinished_);

@@ -190,3 +190,17 @@ TEST_CASE_METHOD(fetching,
         again::curl::client{test.easy.get()}; // The server takes one connection at a time.
     CHECK(again::try_retry(afresh, again::fixed{0s}, again::curl::classify).attempts() == 5);
 }
+
+TEST_CASE_METHOD(fetching, "progress is told across attempts") {
+    exchange test{{first_six(), part("6-7/8", "gh"), reply(200, "new")}};
+    std::vector<std::string> told;
+    const auto note = [&](std::int64_t done, std::optional<std::int64_t> total) {
+        told.push_back(std::to_string(done) + '/' + std::to_string(total.value_or(-1)));
+    };
+    CHECK(test.call({.download = path, .on_progress = note}).ok());
+    CHECK(told == std::vector<std::string>{"6/8", "8/8"});
+    CHECK_THROWS_AS(test.call({.download = path, .on_progress = [](auto...) { throw 1; }}), int);
+    CHECK(contents(path) == "abcdefgh");
+    CHECK(left_nothing_else());
+    CHECK_THROWS_WITH(test.call({.on_progress = note}), mentions("needs request.download"));
+}

@@ -9,6 +9,7 @@
 #include <curl/curl.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <istream>
@@ -69,6 +70,8 @@ struct request {
     duration stall_timeout = std::chrono::minutes{10};
     /// Is given a 2xx body as it arrives. After its first byte, only it can ask for a retry.
     data_handler on_data{};
+    /// Is told a download's bytes so far, over all attempts, and its size if that is known.
+    std::function<void(std::int64_t done, std::optional<std::int64_t> total)> on_progress{};
 };
 
 /// One attempt's result.

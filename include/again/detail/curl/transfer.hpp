@@ -189,6 +189,12 @@ private:
         return file_ != nullptr && answer_.status / 100 == 2;
     }
 
+    bool write(std::string_view bytes) {
+        const auto tell = [&] { return request_.on_progress(file_->size(), file_->total()), true; };
+        return check(file_->take(easy_, got_url_, answer_, bytes)) &&
+               (!request_.on_progress || call_user(tell));
+    }
+
     /// libcurl may have many pieces ready, and the handler may be slow with each.
     bool pass_on(std::string_view bytes) {
         if (const CURLcode ended = bounds_.check(std::chrono::steady_clock::now());
@@ -204,8 +210,7 @@ private:
         if (file_ != nullptr || request_.on_data) {
             if (answer_.status / 100 == 2) {
                 body_begun_ = true;
-                return file_ != nullptr ? check(file_->take(easy_, got_url_, answer_, bytes))
-                                        : pass_on(bytes);
+                return file_ != nullptr ? write(bytes) : pass_on(bytes);
             }
             body.append(bytes.substr(0, longest_error_page - body.size()));
             return true;
