@@ -1,59 +1,98 @@
-// Asks an OpenAI-compatible API for a completion, falling back through a list of models.
+// Streams a completion from an OpenAI-compatible API, falling back through a list of models.
 // Build: c++ -std=c++20 -Iinclude chat_completion.cpp -o chat_completion -lcurl -lfmt
-// Usage: OPENAI_API_KEY=... chat_completion URL PROMPT MODEL...
-// where URL is the whole endpoint, usually ending in /v1/chat/completions.
+// Usage: [OPENAI_API_KEY=...] chat_completion URL PROMPT MODEL...
+// where URL is the whole endpoint, usually ending in /v1/chat/completions. With no account:
+//
+//     flaky_server 8080 model,rpm=60,tpm=10000 &
+//     chat_completion http://127.0.0.1:8080/ 'Say hello' overloaded small
 #include <again/curl.hpp>
 #include <again/fallback.hpp>
 #include <again/fmt.hpp>
+#include <again/pacer.hpp>
 
 #include <nlohmann/json.hpp>
 
 #include <cstdlib>
+#include <deque>
 #include <iostream>
-#include <random>
 
 using namespace std::chrono_literals;
+using again::verdict;
 using again::curl::response;
 using nlohmann::json;
 
 namespace {
 
-using header_list = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
+constexpr std::size_t most_tokens = 1000; // in a reply
 
-// A key pasted from a file often ends in a line break, which must not reach a header.
-std::string api_key() {
+std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> request_headers() {
     const char* const set = std::getenv("OPENAI_API_KEY"); // NOLINT(concurrency-mt-unsafe)
     std::string key = set != nullptr ? set : "";
-    key.erase(key.find_last_not_of(" \t\r\n") + 1);
-    if (key.empty() || key.find_first_of("\r\n") != std::string::npos) {
+    key.erase(key.find_last_not_of(" \t\r\n") + 1); // A pasted key often ends in a line break.
+    if (key.find_first_of("\r\n") != std::string::npos) {
         throw std::invalid_argument{"set OPENAI_API_KEY to one line"};
     }
-    return key;
+    curl_slist* const list = curl_slist_append(nullptr, "Content-Type: application/json");
+    return {key.empty() ? list : curl_slist_append(list, ("Authorization: Bearer " + key).c_str()),
+            curl_slist_free_all};
 }
 
-header_list headers_for_one_call(const std::string& key) {
-    std::random_device entropy;
-    const std::string unique =
-        fmt::format("{:08x}{:08x}{:08x}{:08x}", entropy(), entropy(), entropy(), entropy());
-    curl_slist* list = curl_slist_append(nullptr, "Content-Type: application/json");
-    list = curl_slist_append(list, ("Authorization: Bearer " + key).c_str());
-    return {curl_slist_append(list, ("Idempotency-Key: " + unique).c_str()), curl_slist_free_all};
-}
-
-std::optional<std::string> text_at(const response& answer, const char* path) {
-    const json body = json::parse(answer.body, nullptr, false);
+json at(const json& document, const char* path) {
     const json::json_pointer where{path};
-    return body.contains(where) && body[where].is_string()
-               ? std::optional{body[where].get<std::string>()}
-               : std::nullopt;
+    return document.contains(where) ? document[where] : json{};
 }
+
+// Prints one attempt's server-sent events, each of whose data is one line.
+struct event_reader {
+    verdict operator()(std::string_view bytes) {
+        verdict said = verdict::success();
+        for (std::size_t index = 0; index < bytes.size() && said.is_success(); ++index) {
+            if (bytes[index] == '\n' || bytes[index] == '\r') {
+                said = take_line(std::exchange(line, {}));
+            } else if (line += bytes[index]; line.size() > 1 << 20) {
+                error = "an event is longer than 1 MiB";
+                said = verdict::fail();
+            }
+        }
+        return tokens ? said.used(*tokens) : said; // The pacer settles the difference.
+    }
+
+    verdict take_line(const std::string& text) {
+        const std::string data = text.starts_with("data:") ? text.substr(5) : "";
+        done = done || data == " [DONE]" || data == "[DONE]";
+        const json event = json::parse(data, nullptr, false);
+        if (const json problem = at(event, "/error"); !problem.is_null()) {
+            error = problem.dump();
+            const bool busy = at(problem, "/type") == "overloaded_error" ||
+                              at(problem, "/type") == "server_error";
+            const verdict said = busy ? verdict::throttled() : verdict::fail();
+            return printed ? said.without_retry() : said;
+        }
+        if (const json piece = at(event, "/choices/0/delta/content");
+            piece.is_string() && piece != "") {
+            std::cout << piece.get<std::string>() << std::flush;
+            printed = true;
+        }
+        if (const json total = at(event, "/usage/total_tokens"); total.is_number()) {
+            tokens = total.get<double>();
+        }
+        return verdict::success();
+    }
+
+    std::string line;
+    std::string error;
+    std::optional<double> tokens;
+    bool printed = false;
+    bool done = false;
+};
 
 // A spent quota comes as a 429 too, but no wait will mend it. Another model may have its own.
-again::verdict spent_quota(const response& answer) {
+verdict spent_quota(const response& answer) {
+    const json body = json::parse(answer.body, nullptr, false);
     const bool spent = answer.status == 429 && answer.verdict.is_retry() &&
-                       (text_at(answer, "/error/code") == "insufficient_quota" ||
-                        text_at(answer, "/error/type") == "insufficient_quota");
-    return spent ? again::verdict::unavailable() : again::verdict::success();
+                       (at(body, "/error/code") == "insufficient_quota" ||
+                        at(body, "/error/type") == "insufficient_quota");
+    return spent ? verdict::unavailable() : verdict::success();
 }
 
 } // namespace
@@ -62,43 +101,50 @@ int main(int argc, char** argv) try {
     if (argc < 4) {
         throw std::invalid_argument{"usage: chat_completion URL PROMPT MODEL..."};
     }
-    const std::string key = api_key();
+    const std::string prompt = argv[2];
     const std::vector<std::string> models{argv + 3, argv + argc};
+    const auto headers = request_headers();
     const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> easy{curl_easy_init(),
                                                                    curl_easy_cleanup};
     again::curl::client http{easy.get()};
     curl_easy_setopt(easy.get(), CURLOPT_URL, argv[1]);
+    curl_easy_setopt(easy.get(), CURLOPT_HTTPHEADER, headers.get());
 
+    std::deque<again::pacer> pacers; // One for each model's limits. Share them between workers.
     std::vector<again::stage<response>> stages;
+    event_reader reader;
     for (const std::string& model : models) {
         const json body{{"model", model},
-                        {"messages", json::array({{{"role", "user"}, {"content", argv[2]}}})}};
-        // Each model's call has its own idempotency key, the same on all of its attempts.
-        auto send = [&, text = body.dump(),
-                     headers = headers_for_one_call(key)](const again::attempt& attempt) {
-            curl_easy_setopt(easy.get(), CURLOPT_HTTPHEADER, headers.get());
+                        {"messages", json::array({{{"role", "user"}, {"content", prompt}}})},
+                        {"max_completion_tokens", most_tokens},
+                        {"stream", true},
+                        {"stream_options", {{"include_usage", true}}}};
+        auto send = [&, text = body.dump()](const again::attempt& attempt) {
             curl_easy_setopt(easy.get(), CURLOPT_POSTFIELDS, text.c_str());
+            reader = {};
             // A repeated completion costs tokens but changes nothing, so we declare it safe.
-            return http.send({.replay = again::http::replay::safe}, attempt);
+            return http.send({.replay = again::http::replay::safe, .on_data = std::ref(reader)},
+                             attempt);
         };
         stages.emplace_back(std::move(send), again::full_jitter{500ms, 8s},
                             spent_quota | again::curl::classify,
                             again::options{.max_attempts = 3,
-                                           .attempt_timeout = 2min,
                                            .max_hint = 30s,
+                                           .guards = {&pacers.emplace_back()},
+                                           .cost = prompt.size() / 4 + most_tokens, // an estimate
                                            .observer = again::logger{model}});
     }
 
-    const auto result = again::fallback(stages, {.time_limit = 5min});
-    const response& answer = result.last();
-    if (const auto content = text_at(answer, "/choices/0/message/content");
-        result.ok() && content) {
-        std::cerr << "answered by " << models[result.stage()] << '\n';
-        std::cout << *content << '\n';
+    const auto result = again::fallback(stages, {.time_limit = 30min});
+    std::cout << (reader.printed ? "\n" : "") << std::flush;
+    if (result.ok() && reader.done) {
+        fmt::print(stderr, "answered by {}, using {} tokens\n", models[result.stage()],
+                   reader.tokens.value_or(0));
         return 0;
     }
-    fmt::print(stderr, "no completion ({}): HTTP {} {:?}\n", result.reason(), answer.status,
-               text_at(answer, "/error/message").value_or(answer.error));
+    const response& answer = result.last();
+    fmt::print(stderr, "no whole completion ({}): HTTP {} {:?}\n", result.reason(), answer.status,
+               reader.error.empty() ? answer.error + answer.body : reader.error);
     return 1;
 } catch (const std::exception& error) {
     std::cerr << "chat_completion: " << error.what() << '\n';

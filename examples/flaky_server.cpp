@@ -9,7 +9,8 @@
 //     flaky_server 8080 503 429,hint=2 200,delay=0.5,body=hello
 //
 // With `model` it is a model API instead, with limits a minute and OpenAI's headers. A request uses
-// as many tokens as its parameter `tokens` says, or 1,000.
+// as many tokens as its parameter `tokens` says, or 1,000. A body with "stream":true gets
+// server-sent events, in which the model "overloaded" fails at once and "cut" half way.
 #include <httplib.h>
 
 #include <chrono>
@@ -65,6 +66,31 @@ struct bucket {
     double left = size;
 };
 
+void stream_events(const std::string& request, const std::string& usage,
+                   httplib::Response& response) {
+    std::vector<std::string> events;
+    for (const std::string word : {"Hello", " from", " the", " mock."}) {
+        events.push_back(R"({"choices":[{"delta":{"content":")" + word + "\"}}]}");
+    }
+    events.insert(events.end(), {usage, "[DONE]"});
+    if (std::regex_search(request, std::regex{R"("model": ?"overloaded")"})) {
+        events = {R"({"error":{"type":"overloaded_error","message":"Overloaded"}})"};
+    }
+    const bool cut = std::regex_search(request, std::regex{R"("model": ?"cut")"});
+    events.resize(cut ? 2 : events.size());
+    response.set_chunked_content_provider(
+        "text/event-stream", [events, cut](std::size_t, httplib::DataSink& sink) {
+            for (const std::string& event : events) {
+                sink.os << "data: " << event << "\n\n";
+                std::this_thread::sleep_for(std::chrono::milliseconds{20});
+            }
+            if (!cut) {
+                sink.done();
+            }
+            return !cut;
+        });
+}
+
 httplib::Server::Handler model_api(const std::string& text) {
     std::smatch parts;
     if (!std::regex_match(
@@ -98,9 +124,13 @@ httplib::Server::Handler model_api(const std::string& text) {
         } else {
             requests.left -= 1;
             tokens.left -= cost;
-            response.set_content(R"({"usage":{"total_tokens":)" +
-                                     std::to_string(std::lround(cost)) + "}}\n",
-                                 "application/json");
+            const std::string usage =
+                R"({"usage":{"total_tokens":)" + std::to_string(std::lround(cost)) + "}}";
+            if (std::regex_search(request.body, std::regex{R"("stream": ?true)"})) {
+                stream_events(request.body, usage, response);
+            } else {
+                response.set_content(usage + '\n', "application/json");
+            }
         }
         requests.announce(response, "requests");
         tokens.announce(response, "tokens");
