@@ -16,6 +16,11 @@ target_link_libraries(ours PRIVATE harness CURL::libcurl fmt::fmt)
 add_executable(live live.cpp)
 target_link_libraries(live PRIVATE CURL::libcurl hiredis)
 
+add_executable(downloads downloads.cpp)
+add_executable(http_fetch ${PROJECT_SOURCE_DIR}/examples/http_fetch.cpp)
+target_link_libraries(downloads PRIVATE CURL::libcurl fmt::fmt)
+target_link_libraries(http_fetch PRIVATE CURL::libcurl fmt::fmt)
+
 # Each peer is a program of its own, since they bring their own allocator and libraries.
 function(add_peer name library)
   if(AGAIN_PEERS AND EXISTS ${AGAIN_PEERS}/lib/lib${library}.so)

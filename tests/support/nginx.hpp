@@ -41,6 +41,7 @@ public:
     [[nodiscard]] std::string url(const std::string& scheme = "http") const {
         return socket_.url(scheme);
     }
+    [[nodiscard]] int port() const { return socket_.port; }
     [[nodiscard]] const child& process() const { return *process_; }
     [[nodiscard]] const std::filesystem::path& folder() const { return folder_.path; }
 
