@@ -67,13 +67,9 @@ public:
     /// The index of the stage that `last()` comes from.
     [[nodiscard]] std::size_t stage() const noexcept { return stage_; }
 
-    using outcome<T>::last;
-    T last() && {
-        static_assert(
-            !detail::is_view<T>,
-            "again: this result may refer to its stage, which the outcome keeps alive, so name the outcome and call last() on the name");
-        return std::move(*this).outcome<T>::last();
-    }
+    using outcome<T>::last, outcome<T>::value;
+    T last() && { return std::move(*this).owning().last(); }
+    T value() && { return std::move(*this).owning().value(); }
 
 private:
     friend detail::chain<T>;
@@ -81,6 +77,13 @@ private:
     fallback_outcome(const detail::summary& total, outcome<T>&& last, std::size_t index,
                      std::shared_ptr<void> source)
         : keeps_operation{std::move(source)}, outcome<T>{total, std::move(last)}, stage_{index} {}
+
+    outcome<T>&& owning() && {
+        static_assert(
+            !detail::is_view<T>,
+            "again: this result may refer to its stage, which the outcome keeps alive, so name the outcome and call value() or last() on the name");
+        return std::move(*this);
+    }
 
     std::size_t stage_;
 };

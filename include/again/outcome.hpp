@@ -14,20 +14,32 @@
 
 namespace again { inline namespace AGAIN_ABI {
 
-/// Thrown in place of a result when the call ended before its first attempt.
-class not_attempted : public std::runtime_error {
+/// Thrown by `outcome::value()` unless the call succeeded. It nests the last attempt's exception.
+class gave_up : public std::runtime_error {
 public:
-    explicit not_attempted(stop_reason reason, std::optional<nanoseconds> hint = {})
-        : std::runtime_error{"again: no attempt was made: " + std::string{to_string(reason)}},
-          reason_{reason}, hint_{hint} {}
+    gave_up(stop_reason reason, int attempts, std::optional<nanoseconds> hint = {})
+        : std::runtime_error{(attempts == 0 ? "again: no attempt was made: "
+                                            : "again: gave up after attempt " +
+                                                  std::to_string(attempts) + ": ") +
+                             std::string{to_string(reason)}},
+          reason_{reason}, attempts_{attempts}, hint_{hint} {}
 
     [[nodiscard]] stop_reason reason() const noexcept { return reason_; }
-    /// How soon it is worth coming back, if a guard said.
+    [[nodiscard]] int attempts() const noexcept { return attempts_; }
+    /// How soon it is worth coming back, if the server or a guard said.
     [[nodiscard]] std::optional<nanoseconds> hint() const noexcept { return hint_; }
 
 private:
     stop_reason reason_;
+    int attempts_;
     std::optional<nanoseconds> hint_;
+};
+
+/// Thrown in place of a result when the call ended before its first attempt.
+class not_attempted : public gave_up {
+public:
+    explicit not_attempted(stop_reason reason, std::optional<nanoseconds> hint = {})
+        : gave_up{reason, 0, hint} {}
 };
 
 namespace detail {
@@ -59,6 +71,23 @@ AGAIN_INLINE auto& checked(Result& last, const summary& ending) {
         raise<not_attempted>(ending.reason, ending.hint);
     }
     return *last.value;
+}
+
+[[noreturn]] AGAIN_NOINLINE inline void give_up(const summary& ending,
+                                                [[maybe_unused]] const std::exception_ptr& cause) {
+    if (ending.attempts == 0) {
+        raise<not_attempted>(ending.reason, ending.hint);
+    }
+#ifdef __cpp_exceptions
+    try {
+        if (cause) {
+            std::rethrow_exception(cause);
+        }
+    } catch (...) {
+        std::throw_with_nested(gave_up{ending.reason, ending.attempts, ending.hint});
+    }
+#endif
+    raise<gave_up>(ending.reason, ending.attempts, ending.hint);
 }
 
 } // namespace detail
@@ -93,6 +122,13 @@ public:
                    : std::make_exception_ptr(not_attempted{reason(), hint()});
     }
 
+    /// The value of a success. Otherwise throws `gave_up`.
+    decltype(auto) value() & { return require_success(), last(); }
+    decltype(auto) value() const& {
+        return require_success(), last();
+    } // NOLINT(modernize-use-nodiscard)
+    T value() && { return require_success(), std::move(*this).last(); }
+
     /// The last attempt's value, whether or not the call succeeded. Rethrows if that attempt threw,
     /// and throws `not_attempted` if there was none.
     decltype(auto) last() & { return detail::checked(last_, summary_).get(); }
@@ -108,6 +144,12 @@ protected:
         : summary_{ending}, last_{std::move(other.last_)} {}
 
 private:
+    void require_success() const {
+        if (!ok()) {
+            detail::give_up(summary_, last_.exception);
+        }
+    }
+
     detail::summary summary_;
     detail::result<T> last_;
 };
