@@ -36,8 +36,8 @@ template <class Predicate>
     return detail::polling_rule<Predicate, false>{std::move(predicate)};
 }
 
-/// For `error_code`, `optional` and `expected`-like results. `function(error)` gives a verdict or a
-/// bool. Without it, every error is retried.
+/// For `error_code`, `optional`, `expected` and anything with `ok()`. `function(error)` gives a
+/// verdict or a bool. Without it, every error is retried.
 template <class Function = detail::always_retry>
 [[nodiscard]] constexpr auto on_error(Function function = {}) {
     return detail::error_rule<Function>{std::move(function)};

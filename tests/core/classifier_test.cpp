@@ -248,3 +248,21 @@ TEST_CASE("a result that says it failed is no success because nobody claimed it"
     CHECK(run(missing, again::on_error([](std::error_code) { return verdict::success(); })).ok());
     CHECK(run([] { return std::optional<int>{}; }, again::on<timeout>()).ok());
 }
+
+TEST_CASE("on_error takes anything with ok(), and shows a StatusOr's status") {
+    struct plain_status {
+        [[nodiscard]] bool ok() const { return code == 0; }
+        int code;
+    };
+    struct status_or {
+        [[nodiscard]] bool ok() const { return held.ok(); }
+        [[nodiscard]] const plain_status& status() const { return held; }
+        plain_status held;
+    };
+    const auto unavailable =
+        again::on_error([](const plain_status& error) { return error.code == 14; });
+    CHECK(run(script<plain_status>{{{14}, {14}, {0}}}, unavailable).attempts() == 3);
+    CHECK(run(script<status_or>{{{{14}}, {{0}}}}, unavailable).ok());
+    CHECK(run(script<status_or>{{{{14}}, {{5}}}}, unavailable).reason() ==
+          stop_reason::permanent_failure);
+}

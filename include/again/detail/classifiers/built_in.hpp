@@ -117,12 +117,18 @@ struct error_rule : rule_base<error_rule<Function>> {
                 return said.is_success() && !value.error() ? verdict::fail() : said;
             }
             return said;
+        } else if constexpr (requires {
+                                 requires status_like<T> && status_like<decltype(value.status())>;
+                             }) {
+            return value.ok() ? verdict::success() : judge_error(function, value.status());
+        } else if constexpr (status_like<T>) {
+            return value.ok() ? verdict::success() : judge_error(function, value);
         } else if constexpr (optional_like<T>) {
             return value.has_value() ? verdict::success() : judge_error(function, std::nullopt);
         } else {
             static_assert(
                 never<T>,
-                "again: on_error() needs an error_code, optional or expected, so for any other result say what failure is with again::retry_if(p) or a function returning a verdict");
+                "again: on_error() needs an error_code, optional, expected or status with ok(), so for any other result say what failure is with again::retry_if(p) or a function returning a verdict");
             return verdict::success();
         }
     }
