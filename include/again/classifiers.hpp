@@ -50,6 +50,13 @@ template <class Classifier>
     return detail::limited_rule<inner>{retries, inner{std::move(classifier)}};
 }
 
+/// Where `classifier` does not claim an exception, shows it each nested cause in turn.
+template <class Classifier>
+[[nodiscard]] constexpr auto by_cause(Classifier classifier) {
+    using inner = detail::rule_for<Classifier>;
+    return detail::cause_rule<inner>{inner{std::move(classifier)}};
+}
+
 /// For `on_error(transient)` and `on<std::system_error>(transient)`: retries network failures,
 /// EINTR and EAGAIN, and calls every other error permanent.
 inline constexpr detail::transient_errors transient{};

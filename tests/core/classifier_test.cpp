@@ -266,3 +266,26 @@ TEST_CASE("on_error takes anything with ok(), and shows a StatusOr's status") {
     CHECK(run(script<status_or>{{{{14}}, {{5}}}}, unavailable).reason() ==
           stop_reason::permanent_failure);
 }
+
+TEST_CASE("by_cause looks inside nested exceptions, and keeps the outermost") {
+    const auto wrapping = [](auto inner) {
+        return [inner] {
+            try {
+                inner();
+            } catch (...) {
+                std::throw_with_nested(std::domain_error{"outer"});
+            }
+        };
+    };
+    const auto refused = wrapping(
+        wrapping([] { throw std::system_error{make_error_code(std::errc::connection_refused)}; }));
+    const auto network = again::on<std::system_error>(again::transient);
+    CHECK_THROWS_WITH(run(refused, network), "outer");
+    const auto result = run(refused, again::by_cause(again::at_most(2, network)));
+    CHECK(result.attempts() == 3);
+    CHECK_THROWS_WITH(result.last(), "outer");
+    CHECK_THROWS_WITH(run(wrapping([] { throw 1; }), again::by_cause(network)), "outer");
+    const auto outer_first =
+        again::on<std::domain_error>([](const auto&) { return false; }) | network;
+    CHECK(run(refused, again::by_cause(outer_first)).attempts() == 1);
+}

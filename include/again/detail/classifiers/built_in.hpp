@@ -76,7 +76,7 @@ struct exception_rule : rule_base<exception_rule<Exception, Function>> {
 
 template <class Predicate, bool RetryWhen>
 struct polling_rule : rule_base<polling_rule<Predicate, RetryWhen>> {
-    static constexpr bool vouches = !RetryWhen;
+    static constexpr bool vouches() noexcept { return !RetryWhen; }
 
     constexpr explicit polling_rule(Predicate given) : predicate{std::move(given)} {}
 
@@ -99,7 +99,7 @@ struct polling_rule : rule_base<polling_rule<Predicate, RetryWhen>> {
 
 template <class Function>
 struct error_rule : rule_base<error_rule<Function>> {
-    static constexpr bool vouches = true;
+    static constexpr bool vouches() noexcept { return true; }
 
     constexpr explicit error_rule(Function given) : function{std::move(given)} {}
 
@@ -140,7 +140,7 @@ template <rule Inner>
 struct limited_rule : rule_base<limited_rule<Inner>> {
     static constexpr std::size_t counters = 1 + Inner::counters;
     static constexpr bool catches = Inner::catches;
-    static constexpr bool vouches = Inner::vouches;
+    constexpr bool vouches() const noexcept { return inner.vouches(); }
 
     constexpr limited_rule(int retries, Inner given) : limit{retries}, inner{std::move(given)} {
         require(retries >= 0, "again: the count given to at_most must not be negative");
@@ -170,6 +170,38 @@ struct limited_rule : rule_base<limited_rule<Inner>> {
 
     int limit;
     Inner inner;
+};
+
+template <rule Inner>
+struct cause_rule : Inner {
+    constexpr explicit cause_rule(Inner given) : Inner{std::move(given)} {}
+
+#ifdef __cpp_exceptions
+    struct rethrower {
+        void operator()() const { std::rethrow_exception(cause); }
+        std::exception_ptr cause;
+    };
+
+    /// The call keeps, or lets through, the outermost exception.
+    template <class Body>
+    // NOLINTNEXTLINE(misc-no-recursion): as deep as the exceptions are nested
+    void intercept(const Body& body, claim& caught, int* counts) const {
+        try {
+            Inner::intercept(body, caught, counts);
+        } catch (const std::nested_exception& outer) {
+            if (caught.judging || !outer.nested_ptr()) {
+                throw;
+            }
+            const std::exception_ptr whole = std::current_exception();
+            try {
+                intercept(rethrower{outer.nested_ptr()}, caught, counts);
+            } catch (...) {
+                std::rethrow_exception(caught.judging ? std::current_exception() : whole);
+            }
+            caught.exception = whole;
+        }
+    }
+#endif
 };
 
 }}} // namespace again::AGAIN_ABI::detail

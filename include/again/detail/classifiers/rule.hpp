@@ -4,7 +4,7 @@
 //
 //   counters                       how many per-call counts it needs; the driver keeps them, so
 //                                  that the rule itself is immutable
-//   vouches                        whether its success means "this value is good", and not merely
+//   vouches()                      whether its success means "this value is good", and not merely
 //                                  "not mine"
 //   judge(value, counts)           the verdict on a value
 //   intercept(body, claim, counts) runs `body` inside a handler for each exception type that it
@@ -82,10 +82,8 @@ constexpr bool says_it_failed([[maybe_unused]] const T& value) {
 template <class Rule, class T>
 AGAIN_INLINE constexpr verdict final_verdict(const Rule& rule, const T& value, int* counts) {
     const verdict said = rule.judge(value, counts);
-    if constexpr (!Rule::vouches) {
-        if (said.is_success() && says_it_failed(value)) {
-            return verdict::fail();
-        }
+    if (!rule.vouches() && said.is_success() && says_it_failed(value)) {
+        return verdict::fail();
     }
     return said;
 }
@@ -96,7 +94,7 @@ struct rule_base {
     using is_again_rule = void;
     static constexpr std::size_t counters = 0;
     static constexpr bool catches = false;
-    static constexpr bool vouches = false;
+    static constexpr bool vouches() noexcept { return false; }
 
     template <class T>
     constexpr verdict judge(const T& /*value*/, int* /*counts*/) const {
@@ -146,7 +144,7 @@ constexpr auto call_on_value(const Function& function, const T& value) {
 /// Any callable from the value to a verdict.
 template <class Function>
 struct function_rule : rule_base<function_rule<Function>> {
-    static constexpr bool vouches = true;
+    static constexpr bool vouches() noexcept { return true; }
 
     constexpr explicit function_rule(Function given) : function{static_cast<Function&&>(given)} {}
 
@@ -178,7 +176,7 @@ template <rule Left, rule Right>
 struct either_rule : rule_base<either_rule<Left, Right>> {
     static constexpr std::size_t counters = Left::counters + Right::counters;
     static constexpr bool catches = Left::catches || Right::catches;
-    static constexpr bool vouches = Left::vouches || Right::vouches;
+    constexpr bool vouches() const noexcept { return left.vouches() || right.vouches(); }
 
     constexpr either_rule(Left first, Right second)
         : left{std::move(first)}, right{std::move(second)} {}
