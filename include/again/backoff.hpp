@@ -4,12 +4,13 @@
 
 #include <again/detail/prologue.hpp>
 
-#include <again/clock.hpp>
 #include <again/detail/random.hpp>
+#include <again/verdict.hpp>
 
 #include <concepts>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <optional>
 #include <utility>
 
@@ -46,10 +47,15 @@ private:
     std::optional<std::uint64_t> seeded_;
 };
 
+namespace detail {
+inline constexpr verdict plain_retry = verdict::retry();
+}
+
 struct backoff_context {
     int retry;             ///< 1 for the first retry
     nanoseconds previous;  ///< the policy's own last delay; zero at first
     random_source& random; ///< the call's generator
+    const again::verdict& verdict = detail::plain_retry; ///< on the attempt that has just failed
 };
 
 /// A policy keeps no state, so that calls and threads can share it.
@@ -65,6 +71,21 @@ template <backoff_policy Policy>
 nanoseconds delay_of(const Policy& policy, const backoff_context& context) {
     return longer(duration{policy(context)}, {});
 }
+
+/// How far one call has come through its policy's delays.
+struct backoff_position {
+    template <class Policy>
+    AGAIN_INLINE nanoseconds advance(const Policy& policy, random_source& random,
+                                     const verdict& said) {
+        if (retry < std::numeric_limits<int>::max()) [[likely]] {
+            ++retry;
+        }
+        return previous = policy(backoff_context{retry, previous, random, said});
+    }
+
+    int retry = 0;
+    nanoseconds previous{};
+};
 
 /// The settings that every growing policy has.
 struct bounds {
@@ -229,6 +250,25 @@ public:
 
 private:
     std::function<nanoseconds(const backoff_context&)> policy_;
+};
+
+/// Only the numbers, for code that keeps its own loop and limits. Not thread-safe.
+class delays {
+public:
+    explicit delays(any_backoff policy, std::optional<std::uint64_t> seed = {})
+        : policy_{std::move(policy)}, random_{seed} {}
+
+    /// The policy sees `said` as its context's verdict.
+    [[nodiscard]] nanoseconds next(const verdict& said = detail::plain_retry) {
+        return position_.advance(policy_, random_, said);
+    }
+
+    void reset() noexcept { position_ = {}; }
+
+private:
+    any_backoff policy_;
+    random_source random_;
+    detail::backoff_position position_;
 };
 
 }} // namespace again::AGAIN_ABI

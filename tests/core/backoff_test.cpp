@@ -2,6 +2,8 @@
 #include "support/catch.hpp"
 
 #include <again/backoff.hpp>
+#include <again/retry.hpp>
+#include <again/testing.hpp>
 
 #include <array>
 #include <cmath>
@@ -159,4 +161,30 @@ TEST_CASE("durations saturate, and read back as chrono durations") {
     STATIC_REQUIRE(duration{0.503s} == 503ms);
     STATIC_REQUIRE(std::chrono::duration_cast<std::chrono::seconds>(duration{2min}) == 120s);
     STATIC_REQUIRE_FALSE(std::is_constructible_v<duration, int>);
+}
+
+TEST_CASE("delays gives the numbers that a call would wait, and starts again when reset") {
+    const again::decorrelated_jitter policy{100ms, 20s};
+    again::fake_clock clock;
+    (void)again::try_retry([] { return verdict::retry(); }, policy,
+                           [](verdict said) { return said; }, {.clock = &clock, .seed = 7});
+    again::delays numbers{policy, 7};
+    CHECK(delays{numbers.next(), numbers.next(), numbers.next(), numbers.next()} == clock.sleeps());
+    numbers.reset();
+    CHECK(numbers.next() <= 300ms);
+}
+
+TEST_CASE("a policy sees the last verdict") {
+    const auto policy = [](const again::backoff_context& context) {
+        return again::exponential{context.verdict == verdict::throttled() ? 1s : 10ms,
+                                  1min}(context);
+    };
+    again::fake_clock clock;
+    const auto operation = [](const again::attempt& attempt) {
+        return attempt.number == 2 ? verdict::throttled() : verdict::retry();
+    };
+    (void)again::try_retry(operation, policy, [](verdict said) { return said; },
+                           {.max_attempts = 4, .clock = &clock});
+    CHECK(clock.sleeps() == delays{10ms, 2s, 40ms});
+    CHECK(again::delays{policy}.next(verdict::throttled()) == 1s);
 }

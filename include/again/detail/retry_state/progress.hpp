@@ -216,9 +216,9 @@ private:
     AGAIN_NOINLINE void count_others(int others) {
         const int skipped =
             others - others_ > replayed_delays ? others - others_ - replayed_delays : 0;
-        backoffs_ += skipped;
+        position_.retry += skipped;
         for (others_ += skipped; others_ < others; ++others_) {
-            next_backoff();
+            position_.advance(backoff_, random_, plain_retry);
         }
         set_last_attempt();
     }
@@ -273,17 +273,11 @@ private:
     AGAIN_NOINLINE void restore_count() noexcept {
         restored_ = attempts_;
         others_ = 0;
-        backoffs_ = 0;
-        previous_backoff_ = {};
+        position_ = {};
         set_last_attempt();
     }
 
-    nanoseconds next_backoff() {
-        if (backoffs_ < unlimited) [[likely]] {
-            ++backoffs_;
-        }
-        return previous_backoff_ = backoff_({backoffs_, previous_backoff_, random_});
-    }
+    nanoseconds next_backoff() { return position_.advance(backoff_, random_, latest_); }
 
     /// max(backoff, hint * U[1, 1.2]). Near the time limit the wait narrows, leaving the attempt
     /// half of what the hint leaves.
@@ -357,14 +351,13 @@ private:
     time_point wait_start_; // with `delay_`, what is left of the wait under way
     nanoseconds delay_{};
     nanoseconds waited_{};
-    nanoseconds previous_backoff_{};
+    backoff_position position_;
     nanoseconds hint_ = no_hint;
     verdict latest_ = verdict::success();
     int attempts_ = 0;
     int others_ = 0;   // made at the same job by other calls
     int restored_ = 0; // made up to the latest progress
     int last_attempt_; // that `max_attempts` allows
-    int backoffs_ = 0;
     std::optional<stop_reason> reason_;
     bool watched_;
     bool started_ = false;
