@@ -276,3 +276,19 @@ TEST_CASE("every stop reason has its own name") {
     CHECK(to_string(stop_reason::unavailable) == "unavailable");
     CHECK(to_string(stop_reason::hint_too_long) == "hint_too_long");
 }
+
+TEST_CASE("a deadline may be a time of day, on any clock") {
+    using std::chrono::system_clock;
+    again::fake_clock fake;
+    const auto attempts_by = [](auto deadline, again::clock_source* clock, nanoseconds wait) {
+        return again::try_retry([] { return -1; }, again::fixed{wait}, negative,
+                                {.deadline = deadline, .clock = clock})
+            .attempts();
+    };
+    CHECK(attempts_by(system_clock::now() + 150s, &fake, 1min) == 3);
+    CHECK(attempts_by(system_clock::now() + 1min, nullptr, 2min) == 1);
+    CHECK(attempts_by(system_clock::now() - 1s, nullptr, 0s) == 0);
+    CHECK(attempts_by(system_clock::time_point::min(), &fake, 0s) == 0);
+    CHECK(attempts_by(system_clock::time_point::max(), &fake, 1h) == 5);
+    CHECK(attempts_by(std::chrono::sys_days{std::chrono::year{9999} / 1 / 1}, nullptr, 0s) == 5);
+}

@@ -21,7 +21,8 @@ inline void validate(const options& given) {
 inline time_point end_of_call(const options& given, time_point start) noexcept {
     const bool limited = given.time_limit != nanoseconds::max();
     const time_point end = limited ? add(start, given.time_limit) : time_point::max();
-    return end < given.deadline ? end : given.deadline;
+    const time_point deadline = on_clock::of(given.deadline, given.clock);
+    return end < deadline ? end : deadline;
 }
 
 AGAIN_INLINE bool is_limited_or_observed(const options& given) noexcept {
