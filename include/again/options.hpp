@@ -98,6 +98,7 @@ struct options {
     std::function<void(const event&)> observer{}; ///< called once per retry and once at the end
     clock_source* clock = nullptr;                ///< null for `steady_clock`
     std::optional<std::uint64_t> seed{};          ///< workers that share one retry in step
+    bool graceful_stop = false; ///< a stop ends waits, but leaves a running attempt to finish
 };
 
 struct attempt {

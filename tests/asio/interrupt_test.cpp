@@ -325,3 +325,36 @@ TEST_CASE_METHOD(async_fixture,
     CHECK(is_timeout(ended->exception()));
     CHECK(guard.reports.back().verdict.health() == again::server_health::slow);
 }
+
+TEST_CASE_METHOD(async_fixture,
+                 "a graceful stop wakes waits, and spares attempts but not from their timeout") {
+    std::stop_source source;
+    again::options settings{.stop = source.get_token(), .graceful_stop = true};
+    stop_reason expected = stop_reason::cancelled;
+    int attempts = 1;
+    bool hedges = false;
+    SECTION("a wait") { operation.steps = {{{0s, verdict::retry()}}}; }
+    SECTION("an attempt") {
+        operation.steps = {{{100ms, verdict::success()}}};
+        expected = stop_reason::succeeded;
+    }
+    SECTION("an attempt that hangs") {
+        operation.steps = {{{1h, verdict::success()}}};
+        settings.attempt_timeout = 100ms;
+    }
+    SECTION("a race in which one copy fails") {
+        operation.steps = {{{150ms, verdict::success()}, {80ms, verdict::retry()}}};
+        expected = stop_reason::succeeded;
+        attempts = 2;
+        hedges = true;
+    }
+    hedges ? start(again::hedged{std::ref(operation), 0s}, settings, 1h)
+           : start(std::ref(operation), settings, 1h);
+    while (std::cmp_less(operation.steps.calls, attempts)) {
+        context.run_one();
+    }
+    context.run_for(10ms);
+    source.request_stop();
+    CHECK(finish().reason() == expected);
+    CHECK(ended->attempts() == attempts);
+}

@@ -191,3 +191,24 @@ TEST_CASE("pthread_cancel unwinds an attempt or a wait") {
 }
 #endif
 #endif
+
+#ifdef __cpp_lib_jthread
+TEST_CASE("a graceful stop spares the attempt, whose verdict stands and reaches the guards") {
+    const auto [said, reason] = GENERATE(std::pair{verdict::success(), stop_reason::succeeded},
+                                         std::pair{verdict::fail(), stop_reason::permanent_failure},
+                                         std::pair{verdict::retry(), stop_reason::cancelled});
+    std::stop_source source;
+    journal log;
+    scripted_guard guard{"g", log};
+    const auto operation = [&, said = said](const again::attempt& attempt) {
+        source.request_stop();
+        CHECK_FALSE(attempt.stop.stop_requested());
+        return said;
+    };
+    const again::options settings{
+        .stop = source.get_token(), .guards = {&guard}, .graceful_stop = true};
+    CHECK(again::try_retry(operation, again::fixed{1h}, as_said, settings).reason() == reason);
+    CHECK(guard.reports.at(0).what == again::report::fate::finished);
+    CHECK(again::try_retry(operation, again::fixed{1h}, as_said, settings).attempts() == 0);
+}
+#endif

@@ -41,7 +41,7 @@ public:
     void listen_for_stop([[maybe_unused]] const options& settings) {
 #ifdef __cpp_lib_jthread
         if (settings.stop.stop_possible()) {
-            on_stop_.emplace(settings.stop, stopper{this});
+            on_stop_.emplace(settings.stop, stopper{this, settings.graceful_stop});
         }
 #endif
     }
@@ -98,8 +98,9 @@ private:
     static constexpr std::chrono::milliseconds fake_clock_patience{250};
 
     struct stopper {
-        void operator()() const noexcept { call->request_cancel(); }
+        void operator()() const noexcept { graceful ? call->wake() : call->request_cancel(); }
         interrupts* call;
+        bool graceful;
     };
 
     template <class Work>

@@ -47,6 +47,7 @@ struct braced_options {
     name_it_first observer{};
     clock_source* clock = nullptr;
     std::optional<std::uint64_t> seed{};
+    bool graceful_stop = false;
 
     operator options() const {
         return {.max_attempts = max_attempts,
@@ -57,7 +58,8 @@ struct braced_options {
                 .guards = guards,
                 .cost = cost,
                 .clock = clock,
-                .seed = seed};
+                .seed = seed,
+                .graceful_stop = graceful_stop};
     }
 };
 
@@ -65,7 +67,7 @@ struct braced_options {
 inline void require_same_fields([[maybe_unused]] const options& real) {
 #ifdef __cpp_lib_jthread
     [[maybe_unused]] const auto& [max_attempts, time_limit, deadline, attempt_timeout, max_hint,
-                                  stop, guards, cost, observer, clock, seed] = real;
+                                  stop, guards, cost, observer, clock, seed, graceful_stop] = real;
 #endif
 }
 

@@ -61,6 +61,11 @@ inline bool stop_requested(const options& /*given*/) noexcept { return false; }
 inline bool may_stop(const options& /*given*/) noexcept { return false; }
 #endif
 
+/// True if a running attempt has been told to stop.
+inline bool attempt_stopped(const options& given) noexcept {
+    return !given.graceful_stop && stop_requested(given);
+}
+
 /// True if a first attempt needs no decision: the options are plainly valid, and nothing in them
 /// could refuse or watch it.
 AGAIN_INLINE bool is_plain(const options& given) noexcept {
@@ -73,7 +78,7 @@ inline attempt describe(const options& settings, int number, verdict previous,
                         nanoseconds left) noexcept {
     attempt result{.number = number, .previous = previous};
 #ifdef __cpp_lib_jthread
-    result.stop = settings.stop;
+    result.stop = settings.graceful_stop ? std::stop_token{} : settings.stop;
 #endif
     const nanoseconds limit = shorter(settings.attempt_timeout, left);
     result.remaining = limit != nanoseconds::max() ? std::optional{limit} : std::nullopt;

@@ -88,7 +88,7 @@ public:
     }
 
     step report_hedged(tickets& holder, const verdict& said, result_view last = {}) {
-        if (reason_ || said.is_success() || said == verdict::fail() || stop_requested(*options_)) {
+        if (reason_ || said.is_success() || said == verdict::fail() || attempt_stopped(*options_)) {
             return report(holder, said, last);
         }
         record(said);
@@ -312,7 +312,7 @@ private:
 
     step end_after_attempt(tickets& holder, result_view last) {
         using enum stop_reason;
-        if (!latest_.is_success() && stop_requested(*options_)) {
+        if (!latest_.is_success() && attempt_stopped(*options_)) {
             // The stop may have caused the failure, so no guard counts it. But only a server hints.
             return latest_.hint() ? end(holder, cancelled, last) : cancel(holder, last);
         }
@@ -320,8 +320,12 @@ private:
         case verdict_kind::success: return end(holder, succeeded, last);
         case verdict_kind::fail: return end(holder, permanent_failure, last);
         case verdict_kind::unavailable: return end(holder, unavailable, last);
-        default: return end(holder, exhausted() ? attempts_exhausted : hint_too_long, last);
+        default: break;
         }
+        if (exhausted()) {
+            return end(holder, attempts_exhausted, last);
+        }
+        return end(holder, stop_requested(*options_) ? cancelled : hint_too_long, last);
     }
 
     AGAIN_NOINLINE step end(tickets& holder, stop_reason reason, result_view last) {
