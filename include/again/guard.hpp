@@ -107,6 +107,7 @@ struct report {
     fate what = fate::unsent;
     again::verdict verdict = again::verdict::fail(); ///< if finished
     std::optional<nanoseconds> next_delay{};         ///< the wait that follows, if the call goes on
+    bool cancelled = false;                          ///< is why it was abandoned
 };
 
 /// Stands between calls and a service. Many threads may call one guard at once.

@@ -172,3 +172,23 @@ TEST_CASE_METHOD(with_redis, "progress restores a job's attempts, for other work
     CHECK(rest.attempts() == 2);
     CHECK(call(ledger, {ok}, three).attempts() == 0);
 }
+
+TEST_CASE_METHOD(with_redis, "a cancelled attempt is refunded only if the ledger is told to") {
+    const bool refunds = GENERATE(false, true);
+    redis::ledger ledger{link, "job", {.refund_cancelled = refunds}};
+    const auto run = [&](bool stops, bool throws) {
+        std::stop_source source;
+        const auto work = [&] {
+            if (stops) {
+                source.request_stop();
+            }
+            return throws ? throw std::runtime_error{"stopped"} : verdict::retry();
+        };
+        return again::try_retry(work, again::fixed{0s}, as_said,
+                                {.stop = source.get_token(), .guards = {&ledger}});
+    };
+    CHECK(run(true, false).reason() == stop_reason::cancelled);
+    CHECK_THROWS(run(true, true));
+    CHECK_THROWS(run(false, true));
+    CHECK(run(false, false).attempts() == (refunds ? 4 : 2));
+}

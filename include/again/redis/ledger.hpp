@@ -30,6 +30,8 @@ public:
         std::string prefix = "again:";
         redis::on_failure on_failure = on_failure::refuse; ///< with `ledger_unavailable`
         error_observer on_error{};                         ///< also called from other threads
+        /// An attempt that was cancelled does not count. One whose worker died still does.
+        bool refund_cancelled = false;
     };
 
     ledger(client& redis, std::string_view job) : ledger{redis, job, settings{}} {}
@@ -37,7 +39,8 @@ public:
     ledger(client& redis, std::string_view job, settings given)
         : record_{redis, detail::ledger_script, given.prefix.append("ledger:").append(job),
                   std::move(given.on_error)},
-          lease_{given.lease}, ttl_{given.ttl}, on_failure_{given.on_failure} {
+          lease_{given.lease}, ttl_{given.ttl}, on_failure_{given.on_failure},
+          refund_cancelled_{given.refund_cancelled} {
         detail::require(!job.empty(), "again: the ledger's job key must not be empty");
         detail::require(given.lease.count() > 0, "again: the ledger's lease must be positive");
         detail::require(given.ttl.count() > 0, "again: the ledger's ttl must be positive");
@@ -134,8 +137,9 @@ private:
         }
     }
 
-    static std::string_view action_for(const report& result, bool hint_too_long) noexcept {
-        if (result.what == report::fate::unsent) {
+    [[nodiscard]] std::string_view action_for(const report& result,
+                                              bool hint_too_long) const noexcept {
+        if (result.what == report::fate::unsent || (result.cancelled && refund_cancelled_)) {
             return "refund";
         }
         if (result.what == report::fate::finished && result.verdict.is_success()) {
@@ -161,6 +165,7 @@ private:
     nanoseconds lease_;
     nanoseconds ttl_;
     redis::on_failure on_failure_;
+    bool refund_cancelled_;
     std::mutex& mutex_ = detail::fork_safe_mutex();
     std::list<lease_pointer> parked_;
 };

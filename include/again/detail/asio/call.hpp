@@ -143,7 +143,7 @@ protected:
             said = judge_last();
         }
         if (stopped && !said.is_success() && !said.hint()) {
-            holder.abandon();
+            holder.abandon(true);
             return alone ? state_.cancel(holder, last_.view()) : step{step::action::go};
         }
         const bool merely_failed = gave_way || said == verdict::retry();

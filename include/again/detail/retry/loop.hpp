@@ -66,8 +66,9 @@ AGAIN_NOINLINE inline summary loop(erased_call& call) {
     sleeper waiter;
     tickets holder{&waiter, true};
 #ifdef __cpp_exceptions
-    // With no observer nothing catches, so a core dump shows where the exception was thrown.
-    if (call.settings->observer) {
+    // Unless an observer or a guard must hear of it, nothing catches, so a core dump shows where
+    // the exception was thrown.
+    if (call.settings->observer || (may_stop(*call.settings) && !call.settings->guards.empty())) {
         try {
             obey(call, state, holder, waiter, last_errno.value);
         } catch (...) {

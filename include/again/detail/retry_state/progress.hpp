@@ -98,7 +98,7 @@ public:
     }
 
     AGAIN_NOINLINE step cancel(tickets& holder, result_view last = {}) {
-        holder.abandon();
+        holder.abandon(true);
         if (!reason_) {
             count_wait(now());
             end(holder, stop_reason::cancelled, last);
@@ -107,7 +107,7 @@ public:
     }
 
     AGAIN_NOINLINE void fail(tickets& holder, const std::exception_ptr& thrown) {
-        holder.abandon();
+        holder.abandon(attempt_stopped(*options_)); // It may have thrown in order to stop.
         if (!reason_) {
             record(verdict::fail());
             end(holder, stop_reason::permanent_failure, result_view::of_exception(&thrown));

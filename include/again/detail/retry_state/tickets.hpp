@@ -22,9 +22,9 @@ public:
         }
     }
 
-    void abandon() noexcept {
+    void abandon(bool cancelled = false) noexcept {
         if (held_ != 0) {
-            release_unreported();
+            release_unreported(cancelled);
         }
     }
 
@@ -96,8 +96,10 @@ private:
         return answer;
     }
 
-    AGAIN_NOINLINE void release_unreported() noexcept {
-        release({granted_ ? report::fate::abandoned : report::fate::unsent}, detail::now(clock_));
+    AGAIN_NOINLINE void release_unreported(bool cancelled) noexcept {
+        release({.what = granted_ ? report::fate::abandoned : report::fate::unsent,
+                 .cancelled = cancelled},
+                detail::now(clock_));
     }
 
     void release(const report& result, time_point now) noexcept {
