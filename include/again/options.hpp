@@ -64,6 +64,12 @@ struct event : result_view {
     again::verdict verdict = again::verdict::success(); ///< of the latest attempt, if there was one
     std::optional<nanoseconds> hint{};   ///< from the server, or from a guard that refused
     std::optional<stop_reason> reason{}; ///< set at the end only
+    /// How long the attempt ran, if one has ended since the event before.
+    std::optional<nanoseconds> took{};
+    nanoseconds queued{};  ///< in guards' queues, since the event before
+    int copy = 0;          ///< of that attempt's race, whose verdict this is; 0 is not a hedge
+    int hedges = 0;        ///< started so far
+    int failed_hedges = 0; ///< so far; one that was cancelled has not failed
 };
 
 /// For `max_attempts`.

@@ -133,3 +133,27 @@ TEST_CASE_METHOD(
     std::this_thread::sleep_for(300ms);
     CHECK(finish().ok());
 }
+
+TEST_CASE_METHOD(async_fixture,
+                 "the observer can count hedges and their failures, and tell which copy won") {
+    std::array<int, 3> expected{};
+    SECTION("the first copy") {
+        operation.steps = {{{50ms, ok}, {0s, verdict::retry()}}};
+        expected = {0, 1, 1};
+    }
+    SECTION("the hedge") {
+        operation.steps = {{{1h, ok}, {0s, ok}}};
+        expected = {1, 1, 0};
+    }
+    SECTION("a retry, after both have failed") {
+        operation.steps = {{{10ms, verdict::retry()}, {50ms, verdict::retry()}, {0s, ok}}};
+        expected = {0, 1, 1};
+    }
+    std::array<int, 3> last{};
+    const auto observer = [&](const again::event& seen) {
+        last = {seen.copy, seen.hedges, seen.failed_hedges};
+    };
+    start(again::hedged{std::ref(operation), 0s}, {.max_attempts = 3, .observer = observer});
+    CHECK(finish().ok());
+    CHECK(last == expected);
+}

@@ -125,6 +125,8 @@ void check_behaviours(const Driver& drive) {
             journal log;
             scripted_guard guard{"g", log, row.guard};
             std::vector<std::optional<stop_reason>> events;
+            int timed = 0;
+            nanoseconds accounted{};
             again::options settings = row.settings;
             settings.clock = &clock;
             if (!row.guard.empty()) {
@@ -133,6 +135,9 @@ void check_behaviours(const Driver& drive) {
             if (observed) {
                 settings.observer = [&](const again::event& seen) {
                     events.push_back(seen.reason);
+                    timed += seen.took ? 1 : 0;
+                    accounted += seen.took.value_or(0s) + seen.queued + seen.delay;
+                    CHECK(seen.took.value_or(row.attempt_takes) == row.attempt_takes);
                 };
             }
             verdicts next{row.said};
@@ -153,6 +158,8 @@ void check_behaviours(const Driver& drive) {
             CHECK(result.hint() == row.hint);
             CHECK(log == row.guard_log);
             if (observed) {
+                CHECK(timed == row.attempts);
+                CHECK(accounted == clock.now() - again::time_point{});
                 REQUIRE_FALSE(events.empty());
                 CHECK(events.back() == row.reason);
                 events.pop_back();

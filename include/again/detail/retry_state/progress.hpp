@@ -4,6 +4,7 @@
 #include <again/backoff.hpp>
 #include <again/detail/options/queries.hpp>
 #include <again/detail/retry_state/tickets.hpp>
+#include <again/detail/retry_state/timings.hpp>
 #include <again/outcome.hpp>
 
 #include <optional>
@@ -84,6 +85,7 @@ public:
             holder.abandon();
             return false;
         }
+        holder.copy_ = timings_.on_hedge();
         return begin_attempt().is_go();
     }
 
@@ -92,6 +94,7 @@ public:
             return report(holder, said, last);
         }
         record(said);
+        timings_.on_verdict(holder.copy_, said);
         copy_failed_ = true;
         holder.release({again::report::fate::finished, said}, now());
         return {step::action::go};
@@ -99,6 +102,7 @@ public:
 
     AGAIN_NOINLINE step cancel(tickets& holder, result_view last = {}) {
         holder.abandon(true);
+        holder.copy_ = 0; // It gave no verdict.
         if (!reason_) {
             count_wait(now());
             end(holder, stop_reason::cancelled, last);
@@ -176,6 +180,7 @@ private:
         const nanoseconds passed =
             time == time_point::max() ? delay_ : shorter(delay_, time - wait_start_);
         waited_ = add(waited_, passed);
+        timings_.on_queued(queued_ ? passed : nanoseconds{});
         delay_ -= passed;
         wait_start_ = time;
         return delay_.count() == 0;
@@ -248,6 +253,8 @@ private:
             const nanoseconds wait = shorter(until(answer.until, time), time_left(time));
             return begin_wait(holder.waker_ != nullptr ? wait : shorter(wait, poll_interval), time);
         }
+        holder.copy_ = 0;
+        timings_.on_attempt(time);
         return begin_attempt();
     }
 
@@ -300,7 +307,7 @@ private:
             refusal.what == admission::action::stop) {
             return end_refused(holder, refusal, last);
         }
-        tell_observer(delay, time, last);
+        tell_observer(holder, delay, time, last);
         return begin_wait(delay, time);
     }
 
@@ -333,15 +340,17 @@ private:
         if (watched_) {
             const time_point time = holder.timed_ || options_->observer ? now() : time_point{};
             holder.release({again::report::fate::finished, latest_}, time);
-            tell_observer({}, time, last);
+            tell_observer(holder, {}, time, last);
         }
         return {step::action::stop};
     }
 
-    void tell_observer(nanoseconds delay, time_point time, result_view last) const {
+    void tell_observer(const tickets& holder, nanoseconds delay, time_point time,
+                       result_view last) {
         if (options_->observer) {
-            notify(options_->observer,
-                   event{last, attempts_, delay, time - start_, latest_, hint(), reason_});
+            event next{last, attempts_, delay, time - start_, latest_, hint(), reason_};
+            timings_.fill(next, holder.copy_, time);
+            notify(options_->observer, next);
         }
     }
 
@@ -356,6 +365,7 @@ private:
     nanoseconds delay_{};
     nanoseconds waited_{};
     backoff_position position_;
+    timings timings_;
     nanoseconds hint_ = no_hint;
     verdict latest_ = verdict::success();
     int attempts_ = 0;

@@ -113,6 +113,7 @@ private:
     waker* waker_;
     const clock_source* clock_ = nullptr;
     int attempt_ = 0;   // the highest number that any guard gave it
+    int copy_ = 0;      // above 0 for a hedge
     unsigned held_ = 0; // a bit for each slot, and a slot for each guard
     bool holds_thread_;
     bool granted_ = false;
