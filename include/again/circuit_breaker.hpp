@@ -78,12 +78,12 @@ public:
     /// The ticket's note is its number, noted as it was sent.
     admission admit(ticket& caller, time_point now) override {
         std::unique_lock lock{mutex_};
-        if (state_ == circuit_state::open && now >= open_until_) {
+        if (state_ == circuit_state::open && now >= open_until_ && !forced_) {
             enter(circuit_state::half_open);
             announce(lock);
         }
         if (state_ == circuit_state::open) {
-            return refuse(detail::until(open_until_, now));
+            return refuse_while_open(now);
         }
         const bool probes = state_ == circuit_state::half_open && !is_inside_probe(now);
         if (probes && std::cmp_greater_equal(probes_.size(), settings_.probes)) {
@@ -112,7 +112,7 @@ public:
         const bool failed = health == server_health::failing || health == server_health::slow;
         // One that began under an earlier state says nothing of this one, unless it ends an outage.
         const bool stale = call.number <= stale_;
-        if (result.what != report::fate::finished || (stale && (failed || by_ratio_)) ||
+        if (result.what != report::fate::finished || (stale && (failed || by_ratio_ || forced_)) ||
             latency_.cut_short(caller, result.verdict, now)) {
             outage_.on_no_evidence(call);
             return;
@@ -126,7 +126,7 @@ public:
         if (failed) {
             outage_.on_failure(call, now);
             if (state_ == circuit_state::half_open || trips(call.first, now)) {
-                open(now);
+                trip(now);
             }
         } else if (outage_.on_answer(call) && state_ != circuit_state::closed) {
             enter(circuit_state::closed);
@@ -136,10 +136,15 @@ public:
 
     admission foresee(time_point when, time_point now) override {
         const std::scoped_lock lock{mutex_};
-        return state_ == circuit_state::open && when < open_until_
-                   ? refuse(detail::until(open_until_, now))
-                   : admission::go();
+        return state_ == circuit_state::open && when < open_until_ ? refuse_while_open(now)
+                                                                   : admission::go();
     }
+
+    /// Opens it until `reset()`, as for maintenance.
+    void open() { force(circuit_state::open); }
+
+    /// Closes it, and forgets the failures so far.
+    void reset() { force(circuit_state::closed); }
 
     [[nodiscard]] metrics snapshot() const {
         const std::scoped_lock lock{mutex_};
@@ -161,6 +166,20 @@ private:
     admission refuse(nanoseconds come_back) noexcept {
         ++refused_;
         return admission::stop(stop_reason::circuit_open, come_back);
+    }
+
+    admission refuse_while_open(time_point now) noexcept {
+        return refuse(forced_ ? settings_.open_for.value_or(detail::outage::longest_rest)
+                              : detail::until(open_until_, now));
+    }
+
+    void force(circuit_state next) {
+        std::unique_lock lock{mutex_};
+        forced_ = next == circuit_state::open;
+        open_until_ = rested_at_ = time_point::max();
+        outage_.forget();
+        enter(next);
+        announce(lock);
     }
 
     /// A probe could never succeed if the calls that it makes were refused.
@@ -193,7 +212,7 @@ private:
                                                : detail::longer(outage_.rest(now), shortest_rest));
     }
 
-    void open(time_point now) noexcept {
+    void trip(time_point now) noexcept {
         open_until_ = detail::add(detail::add(now, rest(now)), random_.between({}, rest(now) / 2));
         // A snapshot has only the real clock, which says nothing of a fake one.
         const bool real = std::chrono::abs(detail::now(nullptr) - now) < shortest_rest;
@@ -205,11 +224,11 @@ private:
     }
 
     void enter(circuit_state next) noexcept {
-        state_ = next;
+        const bool changes = std::exchange(state_, next) != next;
         stale_ = outage_.sent();
         probes_.clear();
         recent_ = detail::sliding_tally{settings_.window};
-        if (settings_.observer) {
+        if (settings_.observer && changes) {
             detail::notify([&] { news_.push_back(next); });
         }
     }
@@ -232,6 +251,7 @@ private:
     mutable std::mutex mutex_;
     circuit_state state_ = circuit_state::closed;
     bool announcing_ = false;
+    bool forced_ = false;     // open, by hand
     bool by_ratio_ = false;   // is why it opened
     std::uint64_t stale_ = 0; // the last attempt sent under an earlier state
     detail::outage outage_;

@@ -322,3 +322,25 @@ TEST_CASE("the observer hears states in order, though other calls change them me
     test->repeat(1, verdict::retry());
     CHECK(states == journal{"open", "half_open", "closed"});
 }
+
+TEST_CASE("opened by hand, it stays open until it is reset") {
+    std::vector<circuit_state> told;
+    breaker_bench test{{.observer = [&](circuit_state state) { told.push_back(state); }}};
+    again::ticket in_flight;
+    REQUIRE(test.goes(in_flight));
+    test.guard.open();
+    test.guard.open();
+    test.finish(in_flight, ok);
+    test.clock.advance(24h);
+    const auto refused = test.call({ok});
+    CHECK(refused.reason() == stop_reason::circuit_open);
+    CHECK(refused.hint() == 5s);
+    test.guard.reset();
+    test.repeat(20, verdict::retry());
+    CHECK(test.state() == circuit_state::open);
+    test.guard.reset();
+    test.repeat(19, verdict::retry());
+    CHECK(test.call({ok}).ok());
+    using enum circuit_state;
+    CHECK(told == std::vector{open, closed, open, closed});
+}

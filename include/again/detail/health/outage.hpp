@@ -85,6 +85,13 @@ public:
         run_.returned = 1;
     }
 
+    /// Ends the run, and keeps what has been sent out of the next.
+    void forget() noexcept {
+        run_ = {};
+        share_ = 0;
+        answered_ = sent_;
+    }
+
     /// Attempts within the run that may yet succeed.
     [[nodiscard]] std::int64_t unanswered() const noexcept {
         const auto span = static_cast<std::int64_t>(run_.last - run_.first) + 1;
