@@ -84,8 +84,8 @@ TEST_CASE_METHOD(fetching, "ordinary variations in a continuation") {
         {chunked("200 X\r\n" + v1, "6\r\nabcdef\r\n"),
          chunked("206 X\r\nContent-Range: bytes 6-7/8\r\n" + v1, "2\r\ngh\r\n0\r\n\r\n")},
         {{first_six().bytes, play::then::hang}, part("6-7/8", "gh")},
-        {reply(302, "", "Location: /f?sign=1\r\n"), first_six(),
-         reply(302, "", "Location: /f?sign=2\r\n"), part("6-7/8", "gh")}};
+        {reply(302, "", "Location: /f?X-Amz-Date=1&v=7&sig=a\r\n"), first_six(),
+         reply(302, "", "Location: /f?X-Amz-Date=2&v=7&sig=b\r\n"), part("6-7/8", "gh")}};
     for (const auto& plays : rows) {
         INFO("row " << &plays - rows.data());
         std::filesystem::remove(path);
@@ -134,6 +134,7 @@ TEST_CASE_METHOD(fetching, "an answer that does not continue the kept bytes star
         {chunked(open_part, "3\r\nABC\r\n0\r\n\r\n")},
         {chunked(open_part, "1\r\nG\r\n0\r\n\r\n")},
         {chunked("200 X\r\n" + v1, "1\r\nG\r\n"), part("1-7/8", "BCDEFGH")},
+        {reply(302, "", "Location: /?v=2\r\n"), part("6-7/8", "GH")},
         {reply(302, "", "Location: /other\r\n"), part("6-7/8", "GH")}};
     for (std::vector<play> plays : rows) {
         INFO((plays.empty() ? "" : plays.back().bytes));

@@ -5,6 +5,7 @@
 #include <again/detail/curl/info.hpp>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cstdint>
 #include <optional>
@@ -44,6 +45,26 @@ inline std::string_view strong_validator(const curl::response& answer) {
     return modified && sent && *sent - *modified >= settled && is_plain(text) ? text : "";
 }
 
+/// A URL less the parameters that S3, Google, CloudFront, Azure and GitHub sign anew for each
+/// request. Any other parameter may choose the file.
+inline std::string unsigned_url(std::string_view url) {
+    const auto signs = [](std::string_view name) {
+        constexpr std::array names{"expires", "signature", "policy", "key-pair-id", "sig",
+                                   "se",      "st",        "ske",    "skt",         "jwt"};
+        return same_letters(name.substr(0, 6), "x-amz-") ||
+               same_letters(name.substr(0, 7), "x-goog-") ||
+               std::ranges::any_of(names,
+                                   [&](const char* each) { return same_letters(name, each); });
+    };
+    std::string kept{url.substr(0, url.find('?'))};
+    for (url.remove_prefix(kept.size()); !url.empty();) {
+        const std::string_view parameter = url.substr(0, url.find('&', 1)); // with its separator
+        kept += signs(parameter.substr(1, parameter.find('=') - 1)) ? "" : parameter;
+        url.remove_prefix(parameter.size());
+    }
+    return kept;
+}
+
 struct file_version {
     /// `asked` is the URL of the attempt's first request, if that was a GET with no body.
     static std::optional<file_version> of(CURL* easy, std::string_view asked,
@@ -57,8 +78,8 @@ struct file_version {
             info<curl_off_t>(easy, CURLINFO_SIZE_UPLOAD_T) != 0) {
             return std::nullopt;
         }
-        const std::string_view url = text_info(easy, CURLINFO_EFFECTIVE_URL);
-        return file_version{std::string{asked}, std::string{url.substr(0, url.find('?'))},
+        return file_version{std::string{asked},
+                            unsigned_url(text_info(easy, CURLINFO_EFFECTIVE_URL)),
                             std::string{validator}};
     }
 
@@ -66,7 +87,7 @@ struct file_version {
 
     // A validator means nothing at another URL.
     std::string asked_at;
-    std::string found_at; ///< after redirects, less its query, where a signature changes each time
+    std::string found_at; ///< after redirects
     std::string validator;
 };
 
