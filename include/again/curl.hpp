@@ -56,14 +56,17 @@ private:
                             "again: request.on_progress needs request.download");
             return run(wanted, current, nullptr);
         }
-        std::unique_ptr<detail::download> file = std::move(unfinished_);
-        const bool goes_on = file && current.number > 1 && file->target() == wanted.download;
+        const bool goes_on =
+            unfinished_ && current.number > 1 && unfinished_->target() == wanted.download;
         if (!goes_on) {
-            file = std::make_unique<detail::download>(wanted.download);
+            unfinished_.reset();
+            unfinished_ = std::make_unique<detail::download>(wanted.download);
         }
-        response answer = run(wanted, current, file.get());
-        answer.verdict = file->judge(answer, in_charge || goes_on);
-        unfinished_ = answer.verdict.is_retry() ? std::move(file) : nullptr;
+        response answer = run(wanted, current, unfinished_.get());
+        answer.verdict = unfinished_->judge(answer, in_charge || goes_on);
+        if (!answer.verdict.is_retry()) {
+            unfinished_.reset();
+        }
         return answer;
     }
 

@@ -205,3 +205,13 @@ TEST_CASE_METHOD(fetching, "progress is told across attempts") {
     CHECK(left_nothing_else());
     CHECK_THROWS_WITH(test.call({.on_progress = note}), mentions("needs request.download"));
 }
+
+TEST_CASE_METHOD(fetching, "retrying an exception from on_progress loses no bytes") {
+    exchange test{{first_six(), part("6-6/8", "g"), part("7-7/8", "h")}};
+    const auto throws = [](std::int64_t done, auto) { done == 7 ? throw 1 : void(); };
+    const auto send = [&](const again::attempt& attempt) {
+        return test.client.send({.download = path, .on_progress = throws}, attempt);
+    };
+    CHECK(again::try_retry(send, again::fixed{0s}, again::on<int>() | again::curl::classify).ok());
+    CHECK(contents(path) == "abcdefgh");
+}
