@@ -51,6 +51,10 @@ private:
                         "again: request.stall_timeout must be positive");
         detail::require(!wanted.on_data || wanted.download.empty(),
                         "again: set request.on_data or request.download, not both");
+        if (wanted.on_data && stream_threw_ && current.number > 1) {
+            return {.code = CURLE_WRITE_ERROR,
+                    .error = "request.on_data threw, so it may have passed bytes on"};
+        }
         if (wanted.download.empty()) {
             detail::require(!wanted.on_progress,
                             "again: request.on_progress needs request.download");
@@ -73,12 +77,15 @@ private:
     response run(const request& wanted, const attempt& current, detail::download* file) {
         const detail::attempt_bounds bounds{current};
         detail::transfer callbacks{easy_, wanted, bounds, file};
-        return std::move(callbacks).finish(pool_.run(easy_, bounds, wanted.stall_timeout));
+        const CURLcode code = pool_.run(easy_, bounds, wanted.stall_timeout);
+        stream_threw_ = wanted.on_data ? callbacks.user_threw() : stream_threw_;
+        return std::move(callbacks).finish(code);
     }
 
     CURL* easy_;
     detail::connection_pool pool_;
     std::unique_ptr<detail::download> unfinished_;
+    bool stream_threw_ = false; // in the latest attempt that streamed
 };
 
 }}} // namespace again::AGAIN_ABI::curl

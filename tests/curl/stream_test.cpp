@@ -111,3 +111,19 @@ TEST_CASE("nothing is passed on after a stop") {
           stop_reason::cancelled);
     CHECK(pieces == 1);
 }
+
+TEST_CASE_METHOD(sink,
+                 "a classifier that retries on_data's exception does not get the body again") {
+    exchange test{{reply(200, "body")}};
+    const auto throws = [&](std::string_view bytes) {
+        text += bytes;
+        throw 1;
+    };
+    const auto send = [&](const again::attempt& attempt) {
+        return test.client.send({.on_data = throws}, attempt);
+    };
+    const auto result =
+        again::try_retry(send, again::fixed{0s}, again::on<int>() | again::curl::classify);
+    CHECK(result.reason() == stop_reason::permanent_failure);
+    CHECK(text == "body");
+}

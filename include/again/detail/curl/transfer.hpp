@@ -69,6 +69,8 @@ public:
         }
     }
 
+    [[nodiscard]] bool user_threw() const noexcept { return thrown_ != nullptr; }
+
     curl::response finish(CURLcode code) && {
         if (thrown_) {
             std::rethrow_exception(thrown_);
