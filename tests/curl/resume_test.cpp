@@ -215,3 +215,11 @@ TEST_CASE_METHOD(fetching, "retrying an exception from on_progress loses no byte
     CHECK(again::try_retry(send, again::fixed{0s}, again::on<int>() | again::curl::classify).ok());
     CHECK(contents(path) == "abcdefgh");
 }
+
+TEST_CASE_METHOD(fetching, "a version whose size is known is not taken at another") {
+    for (const play& shorter : {play{"HTTP/1.1 200 X\r\n" + v1 + "\r\nabc", play::then::close},
+                                chunked("200 X\r\n" + v1, "3\r\nabc\r\n0\r\n\r\n")}) {
+        CHECK_FALSE(exchange{{first_six(), shorter}}.call({.download = path}).ok());
+        CHECK_FALSE(exists(path));
+    }
+}

@@ -36,7 +36,7 @@ public:
         if (!std::exchange(now_.begun, true)) {
             begin(file_version::of(easy, asked, answer), answer);
         }
-        if (now_.part && std::cmp_greater(bytes.size(), now_.part->end - size())) {
+        if (now_.end && std::cmp_greater(bytes.size(), *now_.end - size())) {
             reject();
         }
         return now_.rejected ? misfit : check(file_.write(bytes));
@@ -47,7 +47,7 @@ public:
         if (!now_.begun) {
             begin(std::nullopt, answer);
         }
-        if (now_.part ? size() != now_.part->end : size() == now_.rest) {
+        if (size() != now_.end.value_or(size()) || size() == now_.rest) {
             reject();
         }
         if (now_.rejected) {
@@ -91,7 +91,9 @@ private:
 
     struct attempt_state {
         std::int64_t asked_from = 0;
-        std::optional<content_range> part{}; ///< that continues the kept bytes
+        std::optional<std::int64_t>
+            end{};         ///< where the file must end after it, if we know better than libcurl
+        bool part = false; ///< it continues the kept bytes
         /// In any other answer to a range, the length of what was asked for. Such an answer may be
         /// that and not the file, from a server that fails to say so.
         std::optional<std::int64_t> rest{};
@@ -110,7 +112,8 @@ private:
                 reject();
                 return;
             }
-            now_.part = part;
+            now_.part = true;
+            now_.end = part->end;
             total_ = part->total;
             file_.cut_to(part->begin);
             return;
@@ -119,7 +122,12 @@ private:
             now_.rest = *total_ - now_.asked_from;
         }
         start_over();
-        total_ = length;
+        if (version && length && !partial && length != now_.rest) {
+            measured_ = {*version, *length};
+        } else if (version && !length && version == measured_.first) {
+            now_.end = measured_.second;
+        }
+        total_ = length ? length : now_.end;
         const bool is_whole_file = answer.status == 200 && !partial &&
                                    (now_.asked_from == 0 || (length && length != now_.rest));
         if (is_whole_file && rejections_ < most_rejections &&
@@ -141,7 +149,7 @@ private:
 
     void reject() {
         rejections_ += std::exchange(now_.rejected, true) ? 0 : 1;
-        now_.part.reset();
+        now_.part = false;
         start_over();
     }
 
@@ -157,6 +165,7 @@ private:
     staged_file file_;
     std::optional<file_version> kept_; // of the bytes in the file, if more may be added
     std::optional<std::int64_t> total_;
+    std::pair<file_version, std::int64_t> measured_; // the latest that came with a length
     std::int64_t furthest_ = 0;
     int setbacks_ = 0;
     int rejections_ = 0;
