@@ -121,7 +121,7 @@ TEST_CASE_METHOD(fetching, "an answer that does not continue the kept bytes star
         {part("6-7/8", "GH", v2)},
         {part("6-7/8", "GH", "")},
         {part("6-7/8", "GH", "ETag: W/\"v1\"\r\n")},
-        {part("6-7/8", "GH", v1 + "Content-Encoding: br\r\n")},
+        {part("6-7/8", "GH", v1 + "Content-Encoding: gzip\r\n")},
         {part("7-7/8", "H")},
         {part("6-8/9", "GHI")},
         {part("6-7/*", "GH")},
@@ -143,7 +143,10 @@ TEST_CASE_METHOD(fetching, "an answer that does not continue the kept bytes star
         plays.push_back(reply(200, "NEW", v2));
         std::ofstream{path} << "old";
         exchange test{plays};
-        CHECK(test.set(CURLOPT_FOLLOWLOCATION, 1L).call({.download = path}).ok() != unasked_part);
+        CHECK(test.set(CURLOPT_FOLLOWLOCATION, 1L)
+                  .set(CURLOPT_ACCEPT_ENCODING, "")
+                  .call({.download = path})
+                  .ok() != unasked_part);
         CHECK(contents(path) == (unasked_part ? "old" : "NEW"));
         CHECK(left_nothing_else());
     }

@@ -66,7 +66,8 @@ public:
 
     /// Ends an attempt, whose verdict it amends. `lasts` if the next attempt is known to come here.
     verdict judge(const curl::response& answer, bool lasts) {
-        if (now_.asked_from > 0 && answer.status == 416) {
+        const bool undecodable = answer.status == 206 && answer.code == CURLE_BAD_CONTENT_ENCODING;
+        if (now_.asked_from > 0 && (answer.status == 416 || undecodable)) {
             reject();
             return verdict::retry();
         }
