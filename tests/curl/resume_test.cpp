@@ -45,6 +45,7 @@ TEST_CASE_METHOD(fetching,
         curl_slist_append(nullptr, "X-Key: k"), curl_slist_free_all};
     const auto result = test.set(CURLOPT_HTTPHEADER, own.get()).call({.download = path});
     CHECK(result.last().status == 200);
+    CHECK(result.last().header("content-length") == "8");
     CHECK(contents(path) == "abcdefgh");
     CHECK(test.call().ok());
     const auto requests = test.server.requests();

@@ -60,7 +60,9 @@ public:
                 now_.part ? std::nullopt : unfit_for_file(easy, answer, file_.replaces())) {
             return unfit;
         }
-        answer.status = now_.part ? 200 : answer.status;
+        if (now_.part) {
+            describe_whole(answer);
+        }
         return check(file_.commit());
     }
 
@@ -138,6 +140,15 @@ private:
         if (answer.header("content-encoding") && !kept_) {
             total_.reset(); // It may not be the length of what is written.
         }
+    }
+
+    void describe_whole(curl::response& answer) const {
+        answer.status = 200;
+        std::erase_if(answer.headers, [](const auto& header) {
+            return same_letters(header.first, "content-range") ||
+                   same_letters(header.first, "content-length");
+        });
+        answer.headers.emplace_back("Content-Length", std::to_string(size()));
     }
 
     void start_over() {
