@@ -68,6 +68,10 @@ public:
 
     [[nodiscard]] bool needs_time(int attempt) const noexcept override { return attempt > 1; }
 
+    [[nodiscard]] time_point matters_until() const noexcept override {
+        return balance_.load(relaxed) < full_ ? earned_until_.load(relaxed) : time_point::min();
+    }
+
     [[nodiscard]] metrics snapshot() const noexcept {
         return {static_cast<double>(balance_.load(relaxed)) / token, refused_.load(relaxed)};
     }

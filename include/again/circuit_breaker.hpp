@@ -124,6 +124,7 @@ public:
             latency_.on_answer(call.took);
         }
         if (failed) {
+            failed_at_ = now;
             outage_.on_failure(call, now);
             if (state_ == circuit_state::half_open || trips(call.first, now)) {
                 trip(now);
@@ -138,6 +139,14 @@ public:
         const std::scoped_lock lock{mutex_};
         return state_ == circuit_state::open && when < open_until_ ? refuse_while_open(now)
                                                                    : admission::go();
+    }
+
+    [[nodiscard]] time_point matters_until() const noexcept override {
+        const std::scoped_lock lock{mutex_};
+        if (state_ != circuit_state::closed) {
+            return detail::add(open_until_, settings_.window);
+        }
+        return recent_.total().failures > 0 ? failed_at_ : time_point::min();
     }
 
     /// Opens it until `reset()`, as for maintenance.
@@ -259,6 +268,7 @@ private:
     detail::sliding_tally recent_;
     time_point open_until_;
     time_point rested_at_;
+    time_point failed_at_;
     std::vector<probe> probes_;
     std::vector<circuit_state> news_;
     random_source random_;

@@ -9,7 +9,9 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
+#include <utility>
 
 namespace again { inline namespace AGAIN_ABI {
 
@@ -133,19 +135,77 @@ public:
     /// call's guards say so, it may not read the clock.
     [[nodiscard]] virtual bool needs_time(int /*attempt*/) const noexcept { return true; }
 
+    /// Up to when what it remembers matters. A full `keyed` drops the earliest first.
+    [[nodiscard]] virtual time_point matters_until() const noexcept { return time_point::min(); }
+
     /// True if it keeps other calls from the same job, so that `fallback` must not go round it.
     [[nodiscard]] virtual bool is_exclusive() const noexcept { return false; }
 };
 
-/// The guards of a call, held inline so that options never allocate for them.
-class guard_list {
+namespace detail {
+
+/// The part of a `guard_list` that owns nothing. Inline, so that options never allocate for it.
+class guard_pointers {
 public:
     static constexpr std::size_t capacity = 8;
 
-    guard_list() = default;
+    guard_pointers() = default;
     // Not an initializer_list, which g++ 12 cannot build inside a co_await.
     template <std::convertible_to<guard*>... Pointers>
-    guard_list(Pointers... guards) {
+    guard_pointers(Pointers... guards) {
+        (push_back(guards), ...);
+    }
+
+    template <class... Others>
+        requires(!(std::convertible_to<Others, guard*> && ...) &&
+                 !(std::derived_from<Others, guard_pointers> || ...))
+    guard_pointers(const Others&... /*guards*/) {
+        static_assert(
+            never<Others...>,
+            "again: options.guards holds pointers, and this g++ corrupts a shared one inside co_await, so name the options first");
+    }
+
+    void push_back(guard* added) {
+        detail::require(added != nullptr, "again: options.guards holds a null pointer");
+        detail::require(size_ < capacity, "again: options.guards holds more than 8 guards");
+        detail::require(!contains(added), "again: options.guards holds the same guard twice");
+        guards_[size_++] = added;
+    }
+
+    [[nodiscard]] guard* const* begin() const noexcept { return guards_.data(); }
+    [[nodiscard]] guard* const* end() const noexcept { return guards_.data() + size_; }
+    [[nodiscard]] std::size_t size() const noexcept { return size_; }
+    [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
+
+    [[nodiscard]] bool contains(const guard* wanted) const noexcept {
+        for (const guard* const each : *this) {
+            if (each == wanted) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+private:
+    std::size_t size_ = 0;
+    std::array<guard*, capacity> guards_{};
+};
+
+template <class Pointer>
+concept guard_pointer =
+    std::convertible_to<Pointer, guard*> || std::convertible_to<Pointer, std::shared_ptr<guard>>;
+
+} // namespace detail
+
+/// The guards of a call. It keeps alive those given as a `shared_ptr`.
+class guard_list : public detail::guard_pointers {
+public:
+    guard_list() = default;
+    explicit guard_list(const detail::guard_pointers& borrowed) noexcept
+        : guard_pointers{borrowed} {}
+
+    template <detail::guard_pointer... Pointers>
+    guard_list(const Pointers&... guards) {
         (push_back(guards), ...);
     }
 
@@ -155,23 +215,35 @@ public:
                       "again: options.guards holds pointers, as in {&budget, &breaker}");
     }
 
-    void push_back(guard* added) {
-        detail::require(added != nullptr, "again: options.guards holds a null pointer");
-        detail::require(size_ < capacity, "again: options.guards holds more than 8 guards");
-        for (const guard* const each : *this) {
-            detail::require(each != added, "again: options.guards holds the same guard twice");
-        }
-        guards_[size_++] = added;
+    using guard_pointers::push_back;
+
+    template <std::derived_from<guard> Guard>
+    void push_back(const std::shared_ptr<Guard>& added) {
+        push_back(added.get());
+        keep(added);
     }
 
-    [[nodiscard]] guard* const* begin() const noexcept { return guards_.data(); }
-    [[nodiscard]] guard* const* end() const noexcept { return guards_.data() + size_; }
-    [[nodiscard]] std::size_t size() const noexcept { return size_; }
-    [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
+    /// Adds those of another list that are not here yet.
+    void merge(const guard_list& others) {
+        for (guard* const each : others) {
+            if (!contains(each)) {
+                push_back(each);
+            }
+        }
+        keep(others.owned_);
+    }
 
 private:
-    std::size_t size_ = 0;
-    std::array<guard*, capacity> guards_{};
+    using owner = std::shared_ptr<const void>;
+
+    void keep(owner more) {
+        if (more) {
+            owned_ = owned_ ? std::make_shared<std::pair<owner, owner>>(owned_, std::move(more))
+                            : std::move(more);
+        }
+    }
+
+    owner owned_;
 };
 
 }} // namespace again::AGAIN_ABI

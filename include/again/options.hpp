@@ -99,7 +99,7 @@ struct options {
 #ifdef __cpp_lib_jthread
     std::stop_token stop{}; ///< ends the call, waking it if it waits
 #endif
-    guard_list guards{};                          ///< they must outlive the call
+    guard_list guards{};                          ///< those not shared must outlive the call
     weight cost = 1;                              ///< to a rate limit, such as its tokens
     std::function<void(const event&)> observer{}; ///< called once per retry and once at the end
     clock_source* clock = nullptr;                ///< null for `steady_clock`

@@ -118,6 +118,12 @@ public:
         call_next(now);
     }
 
+    /// When it would next let a call go, if anything limits that.
+    [[nodiscard]] time_point matters_until() const noexcept override {
+        const std::scoped_lock lock{mutex_};
+        return allowed_at(ticket{}, time_point{});
+    }
+
     [[nodiscard]] metrics snapshot() const {
         const std::scoped_lock lock{mutex_};
         return {rate_.per_second(),

@@ -3,6 +3,7 @@
 
 #include <again/budget.hpp>
 #include <again/circuit_breaker.hpp>
+#include <again/keyed.hpp>
 #include <again/pacer.hpp>
 
 namespace {
@@ -39,7 +40,23 @@ void add(const std::string& name, const std::string& job, Settings... settings) 
     }
 }
 
+void add_lookup(const std::string& job, std::size_t keys) {
+    std::vector<std::string> hosts(keys);
+    for (std::size_t index = 0; index < keys; ++index) {
+        hosts[index] = "host" + std::to_string(index) + ".example.com";
+    }
+    measure(job, "again keyed",
+            [hosts, table = std::make_shared<again::keyed<again::circuit_breaker>>(),
+             next = std::size_t{}]() mutable {
+                next = (next + 7919) %
+                       hosts.size(); // a prime, so that it visits them all out of order
+                return table->get(hosts[next]).get();
+            });
+}
+
 const measurement_file file{[] {
+    add_lookup("keyed, 10000 keys", 10'000);
+    add_lookup("keyed, every key new", 100'000);
     add<again::budget>("budget", "quota, success");
     add<again::circuit_breaker>("circuit_breaker", "breaker, success");
     add<again::pacer>("pacer", "rate control, success");

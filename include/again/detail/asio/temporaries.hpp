@@ -42,7 +42,7 @@ struct braced_options {
     duration attempt_timeout = default_options().attempt_timeout;
     duration max_hint = default_options().max_hint;
     name_it_first stop{};
-    guard_list guards{};
+    guard_pointers guards{};
     weight cost = default_options().cost;
     name_it_first observer{};
     clock_source* clock = nullptr;
@@ -55,7 +55,7 @@ struct braced_options {
                 .deadline = deadline,
                 .attempt_timeout = attempt_timeout,
                 .max_hint = max_hint,
-                .guards = guards,
+                .guards = guard_list{guards},
                 .cost = cost,
                 .clock = clock,
                 .seed = seed,

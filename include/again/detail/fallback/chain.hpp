@@ -89,7 +89,7 @@ struct chain {
         const guard_list& own = from.settings_.guards;
         const guard_list& next = rest.empty() ? own : rest.front().settings_.guards;
         return std::any_of(own.begin(), own.end(), [&](const guard* each) {
-            return each->is_exclusive() && std::find(next.begin(), next.end(), each) == next.end();
+            return each->is_exclusive() && !next.contains(each);
         });
     }
 
