@@ -107,6 +107,17 @@ struct options {
     bool graceful_stop = false; ///< a stop ends waits, but leaves a running attempt to finish
 };
 
+/// What one call adds to a `retrier`'s options. Its limits, stop and guards apply beside those.
+struct call_options {
+    duration time_limit = nanoseconds::max();
+    instant deadline = time_point::max();
+#ifdef __cpp_lib_jthread
+    std::stop_token stop{};
+#endif
+    guard_list guards{};
+    std::optional<weight> cost{}; ///< replaces the retrier's
+};
+
 struct attempt {
     int number = 1;                        ///< from 1
     verdict previous = verdict::success(); ///< on the attempt before, if there was one

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <again/detail/classifiers/rule.hpp>
-#include <again/options.hpp>
+#include <again/detail/options/narrowed.hpp>
 #include <again/outcome.hpp>
 
 #include <algorithm>
@@ -94,21 +94,13 @@ struct chain {
     }
 
     static outcome<T> run_stage(const stage<T>& next, const auto& shared, nanoseconds left) {
-        options settings = next.settings_;
-        settings.time_limit = shorter(settings.time_limit, left);
-        settings.clock = settings.clock != nullptr ? settings.clock : shared.clock;
+        call_options own{.time_limit = left};
 #ifdef __cpp_lib_jthread
-        if (settings.stop.stop_possible() && shared.stop.stop_possible()) {
-            std::stop_source either;
-            const auto pass_on = [&either] { either.request_stop(); };
-            const std::stop_callback from_stage{std::exchange(settings.stop, either.get_token()),
-                                                pass_on};
-            const std::stop_callback from_call{shared.stop, pass_on};
-            return next.run_(settings);
-        }
-        settings.stop = shared.stop.stop_possible() ? shared.stop : settings.stop;
+        own.stop = shared.stop;
 #endif
-        return next.run_(settings);
+        narrowed both{next.settings_, own};
+        both.settings.clock = both.settings.clock != nullptr ? both.settings.clock : shared.clock;
+        return next.run_(both.settings);
     }
 };
 
