@@ -59,6 +59,23 @@ auto async_try_retry(const Executor& executor, Operation&& operation, Backoff&& 
                                     std::forward<Options>(settings), std::forward<Token>(token));
 }
 
+/// The same two, with a `retrier` in place of the backoff, the classifier and the options.
+template <class Executor, class Operation, detail::retrier_like Retrier, class Token>
+auto async_retry(const Executor& executor, Operation&& operation, Retrier&& retrier,
+                 Token&& token) {
+    const auto parts = detail::take_apart<Token>(std::forward<Retrier>(retrier));
+    return async_retry(executor, std::forward<Operation>(operation), parts, parts.classifier(),
+                       parts.settings(), std::forward<Token>(token));
+}
+
+template <class Executor, class Operation, detail::retrier_like Retrier, class Token>
+auto async_try_retry(const Executor& executor, Operation&& operation, Retrier&& retrier,
+                     Token&& token) {
+    const auto parts = detail::take_apart<Token>(std::forward<Retrier>(retrier));
+    return async_try_retry(executor, std::forward<Operation>(operation), parts, parts.classifier(),
+                           parts.settings(), std::forward<Token>(token));
+}
+
 }}} // namespace again::AGAIN_ABI::AGAIN_ASIO
 
 #include <again/detail/epilogue.hpp>

@@ -4,6 +4,7 @@
 #include <again/detail/prologue.hpp>
 
 #include <again/detail/fallback/chain.hpp>
+#include <again/detail/retry_state/retrier_parts.hpp>
 #include <again/retry.hpp>
 
 #include <cstddef>
@@ -28,6 +29,10 @@ public:
               return try_retry(*kept, backoff, classifier, narrowed);
           }} {}
 
+    template <class Operation, detail::retrier_like Retrier>
+    stage(Operation operation, const Retrier& retrier)
+        : stage{std::move(operation), detail::retrier_parts<Retrier>{retrier}} {}
+
     /// One attempt, whose value is the answer, such as a cached one.
     template <class Operation>
         requires(!std::same_as<Operation, stage>)
@@ -36,6 +41,10 @@ public:
 
 private:
     friend detail::chain<T>;
+
+    template <class Operation, class Retrier>
+    stage(Operation operation, const detail::retrier_parts<Retrier>& parts)
+        : stage{std::move(operation), parts, parts.classifier(), parts.settings()} {}
 
     options settings_;
     std::shared_ptr<void> operation_;

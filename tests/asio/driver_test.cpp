@@ -1,7 +1,11 @@
 // Results, tokens and executors.
 #include "asio/fixture.hpp"
 #include "support/behaviour.hpp"
+
 #include "support/loopback.hpp"
+#include <again/budget.hpp>
+#include <again/keyed.hpp>
+#include <again/retrier.hpp>
 
 TEST_CASE("the Asio driver follows the behaviour table") {
     const auto drive = [](auto operation, auto backoff, const again::options& settings) {
@@ -279,4 +283,34 @@ TEST_CASE("transient retries a resolver's try-again, but not a name that does no
           verdict::retry());
     CHECK(again::transient(asio_error{make_error_code(asio::error::host_not_found)}) ==
           verdict::fail());
+}
+
+TEST_CASE_METHOD(async_fixture,
+                 "an asynchronous call keeps its retrier and its keyed guard alive") {
+    operation.steps = {{{0s, verdict::retry()}, {0s, verdict::success()}}};
+    int events = 0;
+    std::weak_ptr<again::budget> watched;
+    std::future<int> value;
+    std::future<again::outcome<verdict>> whole;
+    {
+        again::keyed<again::budget> budgets;
+        watched = budgets.get("host");
+        const again::retrier retrier{
+            again::fixed{1ms}, as_said, {.observer = [&](const again::event&) { ++events; }}};
+        const auto for_host = retrier.with({.guards = {budgets.get("host")}});
+        whole =
+            again::async_try_retry(context.get_executor(), operation, for_host, asio::use_future);
+        const auto number = [](const again::attempt& attempt) -> awaitable<int> {
+            co_return attempt.number;
+        };
+        const again::retrier counting{again::fixed{1ms},
+                                      again::until([](int seen) { return seen == 3; })};
+        value = again::async_retry(context.get_executor(), number, counting, asio::use_future);
+    }
+    CHECK_FALSE(watched.expired());
+    context.run();
+    CHECK(whole.get().attempts() == 2);
+    CHECK(value.get() == 3);
+    CHECK(events == 2);
+    CHECK(watched.expired());
 }

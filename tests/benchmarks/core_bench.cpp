@@ -2,6 +2,7 @@
 #include "fixtures.hpp"
 
 #include <again/fmt.hpp>
+#include <again/retrier.hpp>
 
 #include <array>
 #include <random>
@@ -53,6 +54,10 @@ void successes() {
             [settings = again::options{.stop = never_stopped.get_token()}] {
                 return again::retry(call, jitter, negative, settings);
             });
+    const again::retrier retrier{jitter, negative, counts};
+    measure(job, "again retrier", [retrier] { return retrier.retry(call) + 1; });
+    measure(job, "again retrier with a cost",
+            [retrier] { return retrier.retry(call, {.cost = 2}) + 1; });
     measure(job, "again retry_state", [state = again::retry_state{jitter, endless}]() mutable {
         state.reset();
         return by_state(state);

@@ -4,6 +4,7 @@
 #include <again/detail/asio/call.hpp>
 #include <again/detail/asio/hedged_call.hpp>
 #include <again/detail/asio/temporaries.hpp>
+#include <again/detail/retry_state/retrier_parts.hpp>
 
 #include <concepts>
 #include <exception>
@@ -188,6 +189,14 @@ inline constexpr bool guards_temporaries = temporaries_are_unsafe && !never_awai
 /// The type of options written in braces.
 template <class Token>
 using options_for = std::conditional_t<guards_temporaries<Token>, braced_options, options>;
+
+template <class Token, retrier_like Retrier>
+retrier_parts<std::remove_cvref_t<Retrier>> take_apart(Retrier&& retrier) {
+    if constexpr (guards_temporaries<Token>) {
+        refuse_owning_temporaries<Retrier>();
+    }
+    return {std::forward<Retrier>(retrier)};
+}
 
 template <class Result, class Executor, class Operation, class Backoff, class Classifier,
           class Options, class Token>

@@ -1,0 +1,78 @@
+// One policy for many calls, with any driver.
+//
+//     const again::retrier retrier{again::full_jitter{100ms, 20s}, classify, {.max_attempts = 8}};
+//     reply answer = retrier.try_retry(submit, {.time_limit = 30s}).value();
+#pragma once
+
+#include <again/detail/prologue.hpp>
+
+#include <again/detail/retrier/policy.hpp>
+#include <again/detail/retry_state/retrier_parts.hpp>
+#include <again/retry.hpp>
+
+#include <memory>
+#include <utility>
+
+namespace again { inline namespace AGAIN_ABI {
+
+/// A backoff, a classifier and options. It never changes, so threads may share it, and its copies
+/// share what it holds.
+template <class Classifier>
+class retrier {
+public:
+    /// A wrong setting throws from here.
+    retrier(any_backoff backoff, Classifier classifier, options settings = {})
+        : policy_{std::make_shared<const policy>(std::move(backoff), std::move(classifier),
+                                                 std::move(settings))} {}
+
+    // A move copies, so that no retrier is ever empty.
+    retrier(const retrier&) = default;
+    retrier& operator=(const retrier&) = default;
+
+    /// As `again::retry`.
+    template <class Operation>
+    [[nodiscard]] AGAIN_INLINE detail::result_of<Operation> retry(Operation&& operation) const {
+        return again::retry(operation, policy_->backoff, policy_->classifier, settings());
+    }
+
+    template <class Operation>
+    [[nodiscard]] detail::result_of<Operation> retry(Operation&& operation,
+                                                     const call_options& own) const {
+        return again::retry(operation, policy_->backoff, policy_->classifier,
+                            detail::narrowed{settings(), own}.settings);
+    }
+
+    /// As `again::try_retry`.
+    template <class Operation>
+    AGAIN_INLINE detail::outcome_of<Operation> try_retry(Operation&& operation) const {
+        return again::try_retry(operation, policy_->backoff, policy_->classifier, settings());
+    }
+
+    template <class Operation>
+    detail::outcome_of<Operation> try_retry(Operation&& operation, const call_options& own) const {
+        return again::try_retry(operation, policy_->backoff, policy_->classifier,
+                                detail::narrowed{settings(), own}.settings);
+    }
+
+    /// A retrier that applies these to each of its calls, as for `async_retry` or a `stage`.
+    [[nodiscard]] retrier with(const call_options& own) const {
+        return retrier{std::make_shared<const policy>(policy_, own)};
+    }
+
+private:
+    friend detail::retrier_parts<retrier>;
+    using policy = detail::retry_policy<Classifier>;
+
+    explicit retrier(std::shared_ptr<const policy> shared) noexcept : policy_{std::move(shared)} {}
+
+    [[nodiscard]] const options& settings() const noexcept { return policy_->limits.settings; }
+
+    std::shared_ptr<const policy> policy_;
+};
+
+template <class Classifier>
+inline constexpr bool detail::is_retrier<retrier<Classifier>> = true;
+
+}} // namespace again::AGAIN_ABI
+
+#include <again/detail/epilogue.hpp>
