@@ -2,7 +2,7 @@
 // Build: c++ -std=c++20 -Iinclude runtime_settings.cpp -o runtime_settings
 // Usage: runtime_settings [policy=fixed|linear|exponential|full_jitter] [base=SECONDS]
 //                         [cap=SECONDS] [attempts=N] [time_limit=SECONDS]
-#include <again/retry.hpp>
+#include <again/retrier.hpp>
 
 #include <iostream>
 #include <map>
@@ -62,13 +62,15 @@ int main(int argc, char** argv) try {
         given[name] = argument.substr(argument.find('=') + 1);
     }
 
-    // Both are plain values: keep them as members, and share them between threads.
-    const again::any_backoff backoff = make_backoff(given);
-    const again::options limits{.max_attempts = number<int>(given, "attempts"),
-                                .time_limit = seconds{number<double>(given, "time_limit")}};
+    // Keep it as a member, and share it between threads.
+    const again::retrier<again::any_classifier<std::error_code>> retrier{
+        make_backoff(given),
+        again::on_error(again::transient),
+        {.max_attempts = number<int>(given, "attempts"),
+         .time_limit = seconds{number<double>(given, "time_limit")}}};
 
     const auto always_down = [] { return std::make_error_code(std::errc::connection_refused); };
-    const auto result = again::try_retry(always_down, backoff, again::on_error(), limits);
+    const auto result = retrier.try_retry(always_down);
     std::cout << to_string(result.reason()) << " after " << result.attempts() << " attempts and "
               << result.waited() / 1ms << " ms\n";
 } catch (const std::invalid_argument& error) {

@@ -6,6 +6,7 @@
 
 #include <again/detail/prologue.hpp>
 
+#include <again/detail/classifiers/erased.hpp>
 #include <again/detail/retrier/policy.hpp>
 #include <again/detail/retry_state/retrier_parts.hpp>
 #include <again/retry.hpp>
@@ -14,6 +15,16 @@
 #include <utility>
 
 namespace again { inline namespace AGAIN_ABI {
+
+/// Holds any classifier for operations that return `T`, for one chosen at run time.
+template <class T>
+class any_classifier : public detail::any_rule<T> {
+public:
+    template <class Classifier>
+        requires(!std::same_as<Classifier, any_classifier> && !detail::retrier_like<Classifier>)
+    any_classifier(Classifier classifier)
+        : detail::any_rule<T>{std::in_place, detail::rule_for<Classifier>{std::move(classifier)}} {}
+};
 
 /// A backoff, a classifier and options. It never changes, so threads may share it, and its copies
 /// share what it holds.

@@ -58,6 +58,10 @@ void successes() {
     measure(job, "again retrier", [retrier] { return retrier.retry(call) + 1; });
     measure(job, "again retrier with a cost",
             [retrier] { return retrier.retry(call, {.cost = 2}) + 1; });
+    measure(job, "again retrier any_classifier",
+            [erased = again::retrier<again::any_classifier<int>>{jitter, negative, counts}] {
+                return erased.retry(call) + 1;
+            });
     measure(job, "again retry_state", [state = again::retry_state{jitter, endless}]() mutable {
         state.reset();
         return by_state(state);

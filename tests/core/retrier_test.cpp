@@ -80,3 +80,29 @@ TEST_CASE("a stage keeps its retrier, whose observer all calls share") {
     CHECK(again::fallback({failing, failing}).attempts() == 4);
     CHECK(seen == 4);
 }
+
+TEST_CASE("any_classifier keeps on<E>, at_most and the rule on unclaimed failures") {
+    using any = again::any_classifier<std::error_code>;
+    const auto attempts = [](const any& classifier, const std::vector<int>& codes) {
+        script<int> next{codes};
+        const again::retrier<any> retrier{again::fixed{0s}, classifier};
+        const auto result = retrier.try_retry([&] {
+            const int code = next();
+            return code < 0 ? throw std::range_error{""}
+                            : std::error_code{code, std::generic_category()};
+        });
+        return std::pair{result.attempts(), result.reason()};
+    };
+    any chosen = again::at_most(1, again::on<std::range_error>());
+    CHECK(attempts(chosen, {-1, 0}) == std::pair{2, stop_reason::succeeded});
+    CHECK(attempts(chosen, {-1}) == std::pair{2, stop_reason::attempts_exhausted});
+    CHECK(attempts(chosen, {5}) == std::pair{1, stop_reason::permanent_failure});
+    chosen = chosen | again::on_error();
+    CHECK(attempts(chosen, {5, -1, 0}) == std::pair{3, stop_reason::succeeded});
+    chosen = [](std::error_code) { return verdict::success(); };
+    CHECK(attempts(chosen, {5}) == std::pair{1, stop_reason::succeeded});
+    CHECK_THROWS_AS(attempts(chosen, {-1}), std::range_error);
+
+    const again::retrier<again::any_classifier<void>> for_void{again::fixed{0s}, again::on<int>()};
+    CHECK(for_void.try_retry([] { throw 1; }).attempts() == 5);
+}

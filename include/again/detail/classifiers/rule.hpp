@@ -111,7 +111,7 @@ struct rule_base {
     constexpr verdict operator()(const T& value) const {
         static_assert(
             !Rule::catches && Rule::counters == 0,
-            "again: on<E>() and at_most() stop working inside a std::function or a lambda, so keep them in an auto variable and combine them with |");
+            "again: on<E>() and at_most() stop working inside a std::function or a lambda, so keep them in an auto variable or an again::any_classifier<T>, and combine them with |");
         return final_verdict(static_cast<const Rule&>(*this), value, nullptr);
     }
 
