@@ -7,7 +7,7 @@
 #include <again/detail/prologue.hpp>
 
 #include <again/detail/classifiers/erased.hpp>
-#include <again/detail/retrier/policy.hpp>
+#include <again/detail/retrier/started.hpp>
 #include <again/detail/retry_state/retrier_parts.hpp>
 #include <again/retry.hpp>
 
@@ -31,6 +31,46 @@ public:
 template <class Classifier>
 class retrier {
 public:
+    /// A call for a loop of your own: ask `admit`, obey the answer, and `report` each attempt. It
+    /// can be moved, and is cancelled when destroyed. Not thread-safe.
+    class call {
+    public:
+        /// Asking early is harmless, and so is asking while an attempt runs: both say wait.
+        [[nodiscard]] step admit() { return started_->admit(); }
+
+        /// Takes the attempt's value or `std::exception_ptr`, and answers wait or stop. An
+        /// exception that the classifier does not claim ends the call, and is rethrown.
+        template <class Result>
+        step report(const Result& result) {
+            return started_->report(result);
+        }
+
+        /// For an attempt that returned `void`. A null `exception_ptr` says the same.
+        step report() { return report(std::exception_ptr{}); }
+
+        void cancel() { started_->cancel(); }
+
+        /// Describes the attempt that was just admitted.
+        [[nodiscard]] attempt current() const noexcept { return started_->state().current(); }
+
+        // As in an `outcome`, but `reason()` is empty until the end.
+        [[nodiscard]] std::optional<stop_reason> reason() const noexcept {
+            return started_->state().reason();
+        }
+        [[nodiscard]] int attempts() const noexcept { return started_->state().attempts(); }
+        [[nodiscard]] std::optional<nanoseconds> hint() const noexcept {
+            return started_->state().hint();
+        }
+
+    private:
+        friend retrier;
+
+        call(const retrier& from, const call_options& own, waker* wakes)
+            : started_{std::make_unique<detail::started<Classifier>>(from.policy_, own, wakes)} {}
+
+        std::unique_ptr<detail::started<Classifier>> started_;
+    };
+
     /// A wrong setting throws from here.
     retrier(any_backoff backoff, Classifier classifier, options settings = {})
         : policy_{std::make_shared<const policy>(std::move(backoff), std::move(classifier),
@@ -63,6 +103,14 @@ public:
     detail::outcome_of<Operation> try_retry(Operation&& operation, const call_options& own) const {
         return again::try_retry(operation, policy_->backoff, policy_->classifier,
                                 detail::narrowed{settings(), own}.settings);
+    }
+
+    /// The call's time starts now. In a guard's queue it is told to ask again every 10 ms.
+    [[nodiscard]] call start(const call_options& own = {}) const { return {*this, own, nullptr}; }
+
+    /// The same, but a guard or a stop wakes it. The waker must outlive the call.
+    [[nodiscard]] call start(waker& wakes, const call_options& own = {}) const {
+        return {*this, own, &wakes};
     }
 
     /// A retrier that applies these to each of its calls, as for `async_retry` or a `stage`.

@@ -62,6 +62,10 @@ void successes() {
             [erased = again::retrier<again::any_classifier<int>>{jitter, negative, counts}] {
                 return erased.retry(call) + 1;
             });
+    measure(job, "again retrier start", [retrier] {
+        auto started = retrier.start();
+        return started.admit().is_go() && started.report(operation()).is_stop();
+    });
     measure(job, "again retry_state", [state = again::retry_state{jitter, endless}]() mutable {
         state.reset();
         return by_state(state);

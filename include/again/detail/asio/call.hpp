@@ -27,17 +27,6 @@ struct async_arguments {
     options settings;
 };
 
-/// Asio hands exceptions over as pointers. One that the classifier does not claim is rethrown.
-template <class Classifier>
-verdict judge_exception(const std::exception_ptr& thrown, const Classifier& classifier,
-                        counts_for<Classifier>& counts) {
-    std::exception_ptr same;
-    claim caught{same};
-    const rule_ref<Classifier> rule{classifier};
-    rule.intercept([&] { std::rethrow_exception(thrown); }, caught, counts.data());
-    return caught.said;
-}
-
 template <class T>
 void store(result<T>& into, std::type_identity_t<T>&& value) {
     into.value.emplace(std::in_place, [&]() -> T { return std::move(value); });

@@ -54,6 +54,18 @@ AGAIN_INLINE verdict judge(std::optional<returned<T>>& value, [[maybe_unused]] T
     return judge_value(*value, classifier, counts);
 }
 
+/// For an exception that is handed over as a pointer. One that the classifier does not claim is
+/// rethrown.
+template <class Classifier>
+verdict judge_exception(const std::exception_ptr& thrown, const Classifier& classifier,
+                        counts_for<Classifier>& counts) {
+    std::exception_ptr same;
+    claim caught{same};
+    const rule_ref<Classifier> rule{classifier};
+    rule.intercept([&] { std::rethrow_exception(thrown); }, caught, counts.data());
+    return caught.said;
+}
+
 /// Refers to a policy without copying it, or says why it is not one.
 template <class Backoff>
 backoff_ref borrow(const Backoff& backoff) noexcept {
