@@ -5,23 +5,31 @@
 
 #include <again/clock.hpp>
 
-#include <atomic>
+#include <algorithm>
+#include <map>
 #include <mutex>
+#include <thread>
 #include <vector>
 
 namespace again { inline namespace AGAIN_ABI {
 
 /// Waiting on it advances it and returns at once. Pass it as `options.clock`. Thread-safe.
+///
+/// Threads' waits overlap, so each thread sees only the time that its own have taken. The thread
+/// that made the clock sees the furthest, and all the others go on from what it has seen.
 class fake_clock final : public clock_source {
 public:
-    [[nodiscard]] time_point now() const noexcept override { return time_point{elapsed_.load()}; }
+    [[nodiscard]] time_point now() const noexcept override {
+        const std::scoped_lock lock{mutex_};
+        return seen();
+    }
 
-    /// Lets time pass, as a slow operation would. Not recorded as a wait.
+    /// Lets time pass for everyone, as a slow operation would. Not recorded as a wait.
     void advance(duration span) {
         detail::require(span.count() >= 0,
-                        "again: fake_clock cannot advance by a negative time or NaN");
+                        "again: a clock cannot advance by a negative time or NaN");
         const std::scoped_lock lock{mutex_};
-        elapsed_ = detail::add(elapsed_.load(), span);
+        shared_ = detail::add(seen(), span);
     }
 
     /// Every wait so far, in order.
@@ -31,15 +39,29 @@ public:
     }
 
     nanoseconds begin_wait(nanoseconds delay) override {
-        advance(delay);
         const std::scoped_lock lock{mutex_};
         sleeps_.push_back(delay);
+        const time_point end = detail::add(seen(), detail::longer(delay, {}));
+        (std::this_thread::get_id() == maker_ ? shared_ : own_[std::this_thread::get_id()]) = end;
+        furthest_ = std::max(furthest_, end);
         return {};
     }
 
 private:
+    /// The time on this thread.
+    time_point seen() const noexcept {
+        if (std::this_thread::get_id() == maker_) {
+            return shared_ = std::max(shared_, furthest_);
+        }
+        const auto own = own_.find(std::this_thread::get_id());
+        return own != own_.end() ? std::max(shared_, own->second) : shared_;
+    }
+
     mutable std::mutex mutex_;
-    std::atomic<nanoseconds> elapsed_{nanoseconds{}};
+    std::thread::id maker_ = std::this_thread::get_id();
+    mutable time_point shared_; // that every thread has reached
+    time_point furthest_;
+    std::map<std::thread::id, time_point> own_;
     std::vector<nanoseconds> sleeps_;
 };
 

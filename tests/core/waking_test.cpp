@@ -93,7 +93,7 @@ TEST_CASE("threads can share a fake clock") {
         CHECK(each.get() == 101);
     }
     CHECK(clock.sleeps() == delays(400, 1s));
-    CHECK(clock.now() == again::time_point{} + 400s);
+    CHECK(clock.now() == again::time_point{} + 100s);
 }
 
 #ifdef __cpp_lib_jthread
