@@ -6,6 +6,7 @@
 #include <again/detail/duration.hpp>
 
 #include <chrono>
+#include <cstdint>
 
 namespace again { inline namespace AGAIN_ABI {
 
@@ -50,6 +51,32 @@ private:
     bool from_system_ = false;
 };
 
+/// How a guard or a clock ends a caller's wait early. Each driver has its own.
+class waker : detail::pinned {
+public:
+    virtual ~waker() = default;
+
+    /// Called from any thread, usually under its caller's lock, so it must not call back.
+    virtual void wake() noexcept = 0;
+};
+
+/// One wait, as a driver and a clock share it.
+struct alarm {
+    enum class use : std::uint8_t {
+        thread,  ///< a thread blocks. It asks once, and any wake ends its wait
+        task,    ///< an asynchronous call waits, and others may be about to
+        attempt, ///< an attempt is running, and this is its timeout or its hedge
+    };
+
+    use kind;
+    nanoseconds delay;
+    again::waker* waker; ///< makes the driver ask again
+
+    bool rings = false;     ///< set by the clock: the wait is over after the time just returned
+    std::uint64_t note = 0; ///< the clock's own
+    time_point due{};       ///< likewise
+};
+
 /// A replacement for `steady_clock`, for tests and simulations.
 class clock_source : detail::pinned {
 public:
@@ -61,6 +88,24 @@ public:
     /// A driver is about to wait for `delay` of this clock's time. Returns the real time that it
     /// should wait: a virtual clock advances itself and returns zero.
     virtual nanoseconds begin_wait(nanoseconds delay) = 0;
+
+    /// What drivers call. Returns the real time after which to ask again, until it `rings`. By
+    /// default it is `begin_wait`, but a running attempt is first given its time for real.
+    virtual nanoseconds ask(alarm& wait) {
+        if (wait.kind != alarm::use::attempt) {
+            wait.rings = true;
+            return begin_wait(wait.delay);
+        }
+        if (wait.note++ == 0) {
+            wait.due = detail::add(now(), wait.delay);
+        }
+        const nanoseconds left = detail::until(wait.due, now());
+        wait.rings = wait.note > 1 || left.count() == 0;
+        return wait.rings && left.count() > 0 ? begin_wait(left) : left;
+    }
+
+    /// The driver has done with it. Not called for a thread that was told not to wait at all.
+    virtual void forget(alarm& /*wait*/) noexcept {}
 };
 
 namespace detail {
@@ -77,10 +122,18 @@ struct on_clock {
     }
 };
 
-/// The real time to wait for `delay`.
-inline nanoseconds real_wait(clock_source* clock, nanoseconds delay) {
-    return clock != nullptr ? clock->begin_wait(delay) : delay;
-}
+/// Has a clock forget an alarm, however the wait ends.
+struct alarm_scope : pinned {
+    alarm_scope(clock_source* given, alarm& used) noexcept : clock{given}, wait{used} {}
+    ~alarm_scope() {
+        if (clock != nullptr) {
+            clock->forget(wait);
+        }
+    }
+
+    clock_source* clock;
+    alarm& wait;
+};
 
 } // namespace detail
 }} // namespace again::AGAIN_ABI

@@ -15,15 +15,6 @@
 
 namespace again { inline namespace AGAIN_ABI {
 
-/// How a guard ends a caller's wait early. Each driver has its own.
-class waker : detail::pinned {
-public:
-    virtual ~waker() = default;
-
-    /// Called from any thread, usually under the guard's lock, so it must not call the guard.
-    virtual void wake() noexcept = 0;
-};
-
 /// A guard's answer.
 struct admission {
     enum class action : std::uint8_t { go, wait, stop };

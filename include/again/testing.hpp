@@ -4,6 +4,7 @@
 #include <again/detail/prologue.hpp>
 
 #include <again/clock.hpp>
+#include <again/detail/testing/alarms.hpp>
 
 #include <algorithm>
 #include <map>
@@ -47,7 +48,44 @@ public:
         return {};
     }
 
+    /// Asynchronous waits end in order: only the earliest moves the clock, and then wakes the next.
+    nanoseconds ask(alarm& wait) override {
+        if (wait.kind == alarm::use::thread) {
+            return clock_source::ask(wait);
+        }
+        const std::scoped_lock lock{mutex_};
+        const bool in_attempt = wait.kind == alarm::use::attempt;
+        if (alarms_.add(wait, seen()) && !in_attempt) {
+            sleeps_.push_back(wait.delay);
+            return {}; // Calls that are ready to run get their turn at this time.
+        }
+        if (const nanoseconds age = alarms_.age_of(wait); in_attempt && age < patience) {
+            return patience - age;
+        }
+        if (wait.due > seen() && alarms_.earliest() != &wait) {
+            return nanoseconds::max();
+        }
+        if (in_attempt && wait.due > seen()) {
+            sleeps_.push_back(wait.due - seen());
+        }
+        shared_ = std::max(shared_, wait.due);
+        wait.rings = true;
+        return {};
+    }
+
+    void forget(alarm& wait) noexcept override {
+        const std::scoped_lock lock{mutex_};
+        const bool was_earliest = alarms_.earliest() == &wait;
+        alarms_.remove(wait);
+        if (was_earliest && alarms_.earliest() != nullptr) {
+            alarms_.earliest()->waker->wake();
+        }
+    }
+
 private:
+    /// It stands still for a running attempt, until that is taken to hang.
+    static constexpr nanoseconds patience = std::chrono::milliseconds{250};
+
     /// The time on this thread.
     time_point seen() const noexcept {
         if (std::this_thread::get_id() == maker_) {
@@ -63,6 +101,7 @@ private:
     time_point furthest_;
     std::map<std::thread::id, time_point> own_;
     std::vector<nanoseconds> sleeps_;
+    detail::alarms alarms_;
 };
 
 }} // namespace again::AGAIN_ABI

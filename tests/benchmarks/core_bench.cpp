@@ -102,7 +102,8 @@ void retries(const std::string& job, int failures) {
     };
     add("the bare calls and waits", [] {
         while (operation() < 0) {
-            again::detail::real_wait(endless.clock, 1us);
+            again::alarm wait{again::alarm::use::thread, 1us, nullptr};
+            endless.clock->ask(wait);
         }
         return 0;
     });

@@ -29,7 +29,7 @@ TEST_CASE("a started call follows the behaviour table") {
             }
             if (next.is_wait()) {
                 waited += next.delay;
-                again::detail::real_wait(settings.clock, next.delay);
+                (void)(settings.clock != nullptr ? settings.clock->begin_wait(next.delay) : 0ns);
             }
         }
         return again::outcome<void>{{*call.reason(), false, call.attempts(), waited, call.hint()},

@@ -111,7 +111,7 @@ private:
 
 /// True if anything can happen beside a call's own coroutine.
 inline bool can_interrupt(const options& settings) noexcept {
-    return may_stop(settings) || !settings.guards.empty() ||
+    return may_stop(settings) || !settings.guards.empty() || settings.clock != nullptr ||
            settings.attempt_timeout != nanoseconds::max() ||
            end_of_call(settings, {}) != time_point::max();
 }

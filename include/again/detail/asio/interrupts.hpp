@@ -52,16 +52,18 @@ protected:
 
     /// A backoff, or a wait in a guard's queue. Even the shortest lets other work run.
     net::awaitable<void> wait(nanoseconds delay) {
-        const nanoseconds real = real_wait(clock_, delay);
-        return real.count() > 0 ? sleep(real) : net::post(executor_, net::use_awaitable);
+        woken_ = false;
+        return clock_ != nullptr ? wait_on_clock(alarm::use::task, delay) : pause(delay);
     }
 
     /// A wait while attempts are running. It ends at `due`, or by an `end_wait` at any time since
     /// the last such wait.
     net::awaitable<void> wait_beside_attempts(time_point due) {
-        co_await sleep(woken_ ? nanoseconds{} : first_leg(due));
-        if (!woken_ && clock_ != nullptr) {
-            co_await wait(until(due, now()));
+        const nanoseconds left = woken_ ? nanoseconds{} : until(due, now());
+        if (clock_ != nullptr && left.count() > 0 && due != time_point::max()) {
+            co_await wait_on_clock(alarm::use::attempt, left);
+        } else {
+            co_await sleep(left);
         }
         woken_ = false;
     }
@@ -77,15 +79,18 @@ protected:
     void watch(std::optional<nanoseconds> limit) {
         watching_ = true;
         timed_out_ = false;
-        if (limit) {
-            const time_point due = add(now(), *limit);
-            set_alarm(first_leg(due), due);
+        if (limit && clock_ != nullptr) {
+            alarm_ = std::make_unique<clock_wait>(*this, alarm::use::attempt, *limit);
+            set_timeout(clock_->ask(alarm_->wait));
+        } else if (limit) {
+            set_timeout(*limit);
         }
     }
 
     /// The attempt is over. True if it was interrupted, which its coroutine must now forget.
     bool unwatch() {
         watching_ = false;
+        alarm_.reset();
         ++attempt_serial_;
         return std::exchange(interrupted_, false);
     }
@@ -93,9 +98,23 @@ protected:
     [[nodiscard]] bool timed_out() const noexcept { return timed_out_; }
 
 private:
-    /// A fake clock stands still while an attempt is pending. After this much real time the attempt
-    /// is taken to hang, and the clock jumps to its timeout or hedge.
-    static constexpr std::chrono::milliseconds fake_clock_patience{250};
+    /// A wait on a clock of the user's, which cuts the real timer short when it has news.
+    struct clock_wait final : waker {
+        clock_wait(interrupts& owner, alarm::use kind, nanoseconds delay) noexcept
+            : call{owner}, wait{kind, delay, this}, scope{owner.clock_, wait} {}
+
+        void wake() noexcept override {
+            call.later([](interrupts& self) {
+                if (self.alarm_ && self.timer_) {
+                    self.timer_->cancel();
+                }
+            });
+        }
+
+        interrupts& call;
+        alarm wait;
+        alarm_scope scope;
+    };
 
     struct stopper {
         void operator()() const noexcept { graceful ? call->wake() : call->request_cancel(); }
@@ -124,28 +143,33 @@ private:
         return timer_for(real).async_wait(net::redirect_error(net::use_awaitable, timer_error_));
     }
 
-    [[nodiscard]] nanoseconds first_leg(time_point due) const noexcept {
-        const nanoseconds left = until(due, now());
-        return clock_ != nullptr && due != time_point::max() ? shorter(left, fake_clock_patience)
-                                                             : left;
+    net::awaitable<void> pause(nanoseconds real) {
+        return real.count() > 0 ? sleep(real) : net::post(executor_, net::use_awaitable);
     }
 
-    void set_alarm(nanoseconds real, time_point due) {
-        timer_for(real).async_wait([weak = weak_from_this(), serial = attempt_serial_,
-                                    due](net_error error) {
-            if (const auto self = weak.lock(); self && !error && serial == self->attempt_serial_) {
-                self->on_alarm(due);
-            }
-        });
+    net::awaitable<void> wait_on_clock(alarm::use kind, nanoseconds delay) {
+        alarm_ = std::make_unique<clock_wait>(*this, kind, delay);
+        while (!alarm_->wait.rings && !woken_) {
+            co_await pause(clock_->ask(alarm_->wait));
+        }
+        alarm_.reset();
     }
 
-    void on_alarm(time_point due) {
-        const nanoseconds left = until(due, now());
-        if (const nanoseconds real = left.count() > 0 ? real_wait(clock_, left) : left;
-            real.count() > 0) {
-            set_alarm(real, due);
+    void set_timeout(nanoseconds real) {
+        timer_for(real).async_wait(
+            [weak = weak_from_this(), serial = attempt_serial_](net_error /*cut_short*/) {
+                if (const auto self = weak.lock(); self && serial == self->attempt_serial_) {
+                    self->on_timer();
+                }
+            });
+    }
+
+    void on_timer() {
+        if (alarm_ && !alarm_->wait.rings) {
+            set_timeout(clock_->ask(alarm_->wait));
             return;
         }
+        alarm_.reset();
         timed_out_ = true;
         interrupt_attempt();
     }
@@ -161,6 +185,7 @@ private:
     net::cancellation_signal signal_;
     std::optional<net::steady_timer> timer_; // for waits, and for an attempt's timeout
     net_error timer_error_;
+    std::unique_ptr<clock_wait> alarm_;
     std::uint32_t attempt_serial_ = 0;
     std::atomic<bool> cancelled_ = false;
     bool woken_ = false;

@@ -28,7 +28,10 @@ struct errno_noter {
 };
 
 inline void wait(sleeper& waiter, nanoseconds delay, const options& settings) {
-    if (const nanoseconds real = real_wait(settings.clock, delay); real.count() > 0) {
+    alarm wait{alarm::use::thread, delay, &waiter};
+    if (const nanoseconds real = settings.clock != nullptr ? settings.clock->ask(wait) : delay;
+        real.count() > 0) {
+        const alarm_scope scope{settings.clock, wait};
 #ifdef __cpp_lib_jthread
         const std::stop_callback on_stop{settings.stop, [&waiter] { waiter.wake(); }};
 #endif

@@ -1,0 +1,63 @@
+// The clocks for tests, with asynchronous calls.
+#include "asio/fixture.hpp"
+
+#include <again/pacer.hpp>
+
+namespace {
+
+/// Calls that each fail twice.
+struct crowd {
+    void start(int count, const again::options& settings, nanoseconds backoff) {
+        const auto work = [](const again::attempt& attempt) -> awaitable<verdict> {
+            co_return attempt.number < 3 ? verdict::retry().with_progress() : verdict::success();
+        };
+        for (; count > 0; --count) {
+            again::async_try_retry(
+                context.get_executor(), work, again::fixed{backoff}, as_said, settings,
+                [this, clock = settings.clock](const std::exception_ptr&,
+                                               const again::outcome<verdict>& result) {
+                    ends.push_back(result.ok() ? clock->now().time_since_epoch() : -1s);
+                });
+        }
+    }
+
+    delays ends;
+    asio::io_context context;
+};
+
+} // namespace
+
+TEST_CASE("calls' waits on a fake clock overlap, and end in order") {
+    again::fake_clock clock;
+    crowd calls;
+    calls.start(1, {.clock = &clock}, 10s);
+    calls.start(30, {.time_limit = 8s, .clock = &clock}, 1s);
+    calls.context.run_for(10s);
+    delays expected(30, 2s);
+    expected.emplace_back(20s);
+    CHECK(calls.ends == expected);
+    CHECK(clock.sleeps().size() == 62);
+}
+
+TEST_CASE("a paced crowd on a fake clock takes the time that its limit says") {
+    again::fake_clock clock;
+    again::pacer pacer{{.limit = 10}};
+    crowd calls;
+    calls.start(100, {.guards = {&pacer}, .clock = &clock}, 0s);
+    calls.context.run_for(10s);
+    REQUIRE(calls.ends.size() == 100);
+    CHECK((calls.ends.back() > 29s && calls.ends.back() <= 30s));
+}
+
+TEST_CASE_METHOD(async_fixture,
+                 "a virtual clock of the user's gives a running attempt its time for real") {
+    struct jumping_clock final : again::clock_source {
+        again::time_point now() const noexcept override { return time; }
+        nanoseconds begin_wait(nanoseconds delay) override { return time += delay, 0s; }
+        again::time_point time;
+    } jumping;
+    operation.steps = {{{1h, verdict::success()}, {1ms, verdict::success()}}};
+    start(std::ref(operation), {.attempt_timeout = 200ms, .clock = &jumping}, 1h);
+    CHECK(finish().attempts() == 2);
+    CHECK(jumping.time.time_since_epoch() == 1h + 200ms);
+}
