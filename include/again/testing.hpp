@@ -1,4 +1,4 @@
-// A clock for tests of code that retries.
+// Clocks for tests of code that retries.
 #pragma once
 
 #include <again/detail/prologue.hpp>
@@ -7,6 +7,8 @@
 #include <again/detail/testing/alarms.hpp>
 
 #include <algorithm>
+#include <condition_variable>
+#include <cstddef>
 #include <map>
 #include <mutex>
 #include <thread>
@@ -101,6 +103,63 @@ private:
     time_point furthest_;
     std::map<std::thread::id, time_point> own_;
     std::vector<nanoseconds> sleeps_;
+    detail::alarms alarms_;
+};
+
+/// Moves only when it is told to, and then wakes those whose time has come. Thread-safe.
+class manual_clock final : public clock_source {
+public:
+    [[nodiscard]] time_point now() const noexcept override {
+        const std::scoped_lock lock{mutex_};
+        return now_;
+    }
+
+    void advance(duration span) {
+        detail::require(span.count() >= 0,
+                        "again: a clock cannot advance by a negative time or NaN");
+        const std::scoped_lock lock{mutex_};
+        const time_point before = std::exchange(now_, detail::add(now_, span));
+        alarms_.for_each([&](const alarm& each) {
+            if (each.due > before && each.due <= now_) {
+                each.waker->wake();
+            }
+        });
+    }
+
+    /// Blocks until at least so many callers are in a backoff or a queue that has yet to end. False
+    /// if that takes longer than `patience`, in real time.
+    [[nodiscard]] bool wait_for_callers(std::size_t count,
+                                        duration patience = std::chrono::seconds{10}) const {
+        std::unique_lock lock{mutex_};
+        return added_.wait_for(lock, detail::shorter(patience, std::chrono::hours{24}), [&] {
+            std::size_t waiting = 0;
+            alarms_.for_each([&](const alarm& each) {
+                waiting += each.due > now_ && each.kind != alarm::use::attempt ? 1 : 0;
+            });
+            return waiting >= count;
+        });
+    }
+
+    nanoseconds begin_wait(nanoseconds delay) override { return delay; }
+
+    nanoseconds ask(alarm& wait) override {
+        const std::scoped_lock lock{mutex_};
+        if (detail::add(now_, wait.delay) > now_ && alarms_.add(wait, now_)) {
+            added_.notify_all();
+        }
+        wait.rings = wait.note == 0 || wait.due <= now_;
+        return wait.rings ? nanoseconds{} : nanoseconds::max();
+    }
+
+    void forget(alarm& wait) noexcept override {
+        const std::scoped_lock lock{mutex_};
+        alarms_.remove(wait);
+    }
+
+private:
+    mutable std::mutex mutex_;
+    mutable std::condition_variable added_;
+    time_point now_;
     detail::alarms alarms_;
 };
 

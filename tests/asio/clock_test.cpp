@@ -61,3 +61,35 @@ TEST_CASE_METHOD(async_fixture,
     CHECK(finish().attempts() == 2);
     CHECK(jumping.time.time_since_epoch() == 1h + 200ms);
 }
+
+TEST_CASE("calls on a manual clock wait until it is advanced") {
+    again::manual_clock clock;
+    crowd calls;
+    calls.start(2, {.clock = &clock}, 1s);
+    calls.start(1, {.clock = &clock}, 5s);
+    calls.context.poll();
+    CHECK(clock.wait_for_callers(3, 0s));
+    for (int second = 0; second < 10; ++second) {
+        clock.advance(1s);
+        calls.context.poll();
+    }
+    CHECK(calls.ends == delays{2s, 2s, 10s});
+}
+
+TEST_CASE_METHOD(
+    async_fixture,
+    "on a manual clock an attempt times out, or is hedged, only when that is advanced") {
+    again::manual_clock manual;
+    operation.steps = {{{1h, verdict::success()}, {0s, verdict::success()}}};
+    if (GENERATE(false, true)) {
+        start(again::hedged{std::ref(operation), 10ms}, {.clock = &manual});
+    } else {
+        start(std::ref(operation), {.attempt_timeout = 10ms, .clock = &manual});
+    }
+    context.run_for(300ms);
+    CHECK(operation.steps.calls == 1);
+    CHECK_FALSE(manual.wait_for_callers(1, 0s));
+    manual.advance(10ms);
+    CHECK(finish().ok());
+    CHECK(ended->attempts() == 2);
+}

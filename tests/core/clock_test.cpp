@@ -49,3 +49,31 @@ TEST_CASE("threads' waits on a fake clock overlap, however they are scheduled") 
     CHECK(clock.now().time_since_epoch() == 6s);
     CHECK(clock.sleeps().size() == 32);
 }
+
+TEST_CASE("a manual clock moves only when told, and wakes those whose time has come") {
+    again::manual_clock clock;
+    callers eight{8,
+                  {.time_limit = GENERATE(nanoseconds{4s}, nanoseconds::max()), .clock = &clock}};
+    CHECK(clock.wait_for_callers(8));
+    CHECK_FALSE(clock.wait_for_callers(9, 5ms));
+    clock.advance(999ms);
+    CHECK(clock.wait_for_callers(8, 0s));
+    clock.advance(1ms);
+    CHECK(clock.wait_for_callers(8));
+    clock.advance(2s);
+    CHECK(eight.join() == 8);
+    CHECK_FALSE(clock.wait_for_callers(1, 0s));
+    CHECK(clock.now().time_since_epoch() == 3s);
+}
+
+#ifdef __cpp_lib_jthread
+TEST_CASE("a stop ends a wait on a manual clock") {
+    again::manual_clock clock;
+    std::stop_source source;
+    callers one{1, {.stop = source.get_token(), .clock = &clock}};
+    CHECK(clock.wait_for_callers(1));
+    source.request_stop();
+    CHECK(one.join() == 0);
+    CHECK_FALSE(clock.wait_for_callers(1, 0s));
+}
+#endif
