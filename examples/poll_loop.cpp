@@ -1,6 +1,6 @@
-// Drives again::retry_state from a hand-written poll() loop, which stays free to serve other input.
+// Drives a call from a hand-written poll() loop, which stays free to serve other input.
 // Build: c++ -std=c++20 -Iinclude poll_loop.cpp -o poll_loop -pthread
-#include <again/retry.hpp>
+#include <again/retrier.hpp>
 
 #include <poll.h>
 #include <unistd.h>
@@ -15,9 +15,9 @@ using namespace std::chrono_literals;
 namespace {
 
 // Stands in for a non-blocking send that fails three times.
-again::verdict try_to_publish(const again::attempt& attempt) {
+bool try_to_publish(const again::attempt& attempt) {
     std::cout << "attempt " << attempt.number << '\n';
-    return attempt.number < 4 ? again::verdict::retry() : again::verdict::success();
+    return attempt.number == 4;
 }
 
 } // namespace
@@ -30,12 +30,12 @@ int main() {
     }
     std::thread other_traffic{[&] { ::dprintf(input[1], "x"); }};
 
-    again::retry_state state{again::equal_jitter{100ms, 2s}, {.time_limit = 10s}};
-    again::permit permit;
-    // Ask the state whenever the loop wakes, for whatever reason: it knows what is left of a wait.
-    for (again::step next = state.admit(permit); !next.is_stop(); next = state.admit(permit)) {
+    const again::retrier retrier{again::equal_jitter{100ms, 2s}, again::until(std::identity{})};
+    auto call = retrier.start({.time_limit = 10s});
+    // Ask whenever the loop wakes, for whatever reason: it knows what is left of a wait.
+    for (again::step next = call.admit(); !next.is_stop(); next = call.admit()) {
         if (next.is_go()) {
-            state.report(permit, try_to_publish(state.current()));
+            call.report(try_to_publish(call.current()));
             continue;
         }
         pollfd watched{input[0], POLLIN, 0};
@@ -46,6 +46,6 @@ int main() {
         }
     }
     other_traffic.join();
-    std::cout << to_string(*state.reason()) << '\n';
-    return state.reason() == again::stop_reason::succeeded ? 0 : 1;
+    std::cout << to_string(*call.reason()) << '\n';
+    return call.reason() == again::stop_reason::succeeded ? 0 : 1;
 }
