@@ -1,6 +1,10 @@
 # Each example is built as a user would build it: copied out, by the "Build:" line in its opening
 # comment. Then the function of the same name in `check` runs it.
 file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp)
+# These need large packages, so `.ci/matrix services` runs them.
+if(NOT AGAIN_SERVICE_EXAMPLES)
+  list(FILTER examples EXCLUDE REGEX "/(grpc|postgres|prometheus)_[a-z]+.cpp")
+endif()
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/*.hpp)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_BINARY_DIR}/include SYMBOLIC)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${examples})

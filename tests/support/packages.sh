@@ -54,3 +54,4 @@ if grep -qs bookworm /etc/os-release; then boost_package=libboost1.81-dev; fi
 test_packages=(g++ cmake ninja-build git pkg-config catch2 libfmt-dev libsqlite3-dev
     libcurl4-openssl-dev libcpp-httplib-dev nlohmann-json3-dev openssl universal-ctags
     libasio-dev "$boost_package" libhiredis-dev libuv1-dev)
+service_packages=(libgrpc++-dev libpq-dev prometheus-cpp-dev)
