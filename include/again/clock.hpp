@@ -37,8 +37,8 @@ struct instant : time_point {
     template <class Duration>
     instant(std::chrono::sys_time<Duration> value) noexcept
         : again::time_point{max()}, from_system_{true} {
-        const again::time_point given{detail::saturate(value.time_since_epoch())};
-        const again::time_point today{
+        const auto given = again::time_point{detail::saturate(value.time_since_epoch())};
+        const auto today = again::time_point{
             detail::saturate(std::chrono::system_clock::now().time_since_epoch())};
         if (given != max()) {
             again::time_point::operator=(

@@ -95,16 +95,17 @@ private:
 
     using table = std::unordered_map<std::string, entry, key_hash, std::equal_to<>>;
 
+    struct candidate {
+        std::pair<time_point, std::uint64_t> worth;
+        typename table::iterator place;
+    };
+
     /// Looking at every guard pays for this many new keys.
     static std::size_t eighth_of(std::size_t count) noexcept {
         return std::max<std::size_t>(count / 8, 1);
     }
 
     void make_room(std::vector<std::shared_ptr<Guard>>& dropped) {
-        struct candidate {
-            std::pair<time_point, std::uint64_t> worth;
-            typename table::iterator place;
-        };
         std::vector<candidate> unused;
         for (auto each = guards_.begin(); each != guards_.end(); ++each) {
             if (const entry& kept = each->second; kept.guard.use_count() == 1) {

@@ -83,7 +83,7 @@ public:
     /// As `again::retry`.
     template <class Operation>
     [[nodiscard]] AGAIN_INLINE detail::result_of<Operation> retry(Operation&& operation) const {
-        return again::retry(operation, policy_->backoff, policy_->classifier, settings());
+        return run<detail::result_of<Operation>>(operation);
     }
 
     template <class Operation>
@@ -96,7 +96,7 @@ public:
     /// As `again::try_retry`.
     template <class Operation>
     AGAIN_INLINE detail::outcome_of<Operation> try_retry(Operation&& operation) const {
-        return again::try_retry(operation, policy_->backoff, policy_->classifier, settings());
+        return run<detail::outcome_of<Operation>>(operation);
     }
 
     template <class Operation>
@@ -123,6 +123,12 @@ private:
     using policy = detail::retry_policy<Classifier>;
 
     explicit retrier(std::shared_ptr<const policy> shared) noexcept : policy_{std::move(shared)} {}
+
+    template <class Result, class Operation>
+    AGAIN_INLINE Result run(Operation& operation) const {
+        return detail::run<Result>(operation, policy_->backoff, policy_->classifier, &settings(),
+                                   policy_->plain);
+    }
 
     [[nodiscard]] const options& settings() const noexcept { return policy_->limits.settings; }
 

@@ -19,13 +19,18 @@ struct retry_policy : pinned {
         if (observer) { // By reference, so that a call can copy the options without allocating.
             limits.settings.observer = std::cref(observer);
         }
-        validate(limits.settings);
+        check();
     }
 
     retry_policy(const std::shared_ptr<const retry_policy>& wider, const call_options& own)
         : parent{wider}, backoff{std::cref(wider->backoff)}, classifier{wider->classifier},
           limits{wider->limits.settings, own} {
+        check();
+    }
+
+    void check() {
         validate(limits.settings);
+        plain = is_plain(limits.settings) && !may_stop(limits.settings);
     }
 
     std::shared_ptr<const retry_policy> parent;
@@ -33,6 +38,7 @@ struct retry_policy : pinned {
     Classifier classifier;
     std::function<void(const event&)> observer;
     narrowed limits;
+    bool plain = false; ///< nothing could ever refuse or watch a first attempt
 };
 
 }}} // namespace again::AGAIN_ABI::detail

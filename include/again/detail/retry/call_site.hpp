@@ -78,7 +78,7 @@ AGAIN_NOINLINE Result finish(erased_call& call, std::optional<returned<T>>& valu
 /// could neither refuse nor watch the first attempt, it is made before any state is built.
 template <class Result, class Operation, class Backoff, class Classifier>
 AGAIN_INLINE Result run(Operation& operation, const Backoff& backoff, const Classifier& classifier,
-                        const options* settings) {
+                        const options* settings, bool known_plain = false) {
     using T = result_of<Operation>;
     static_assert(
         !requires(T& pending) { pending.await_ready(); },
@@ -87,7 +87,7 @@ AGAIN_INLINE Result run(Operation& operation, const Backoff& backoff, const Clas
     std::conditional_t<can_claim<Classifier>, std::exception_ptr, std::nullptr_t> thrown{};
     counts_for<Classifier> counts{};
     verdict said = verdict::success();
-    if (settings == nullptr || is_plain(*settings)) [[likely]] {
+    if (known_plain || settings == nullptr || is_plain(*settings)) [[likely]] {
         const auto first = [&] {
             return settings != nullptr
                        ? describe(*settings, 1, verdict::success(), nanoseconds::max())
