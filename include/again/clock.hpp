@@ -63,7 +63,8 @@ public:
 /// One wait, as a driver and a clock share it.
 struct alarm {
     enum class use : std::uint8_t {
-        thread,  ///< a thread blocks. It asks once, and any wake ends its wait
+        thread,  ///< a thread blocks for what `begin_wait` said. It asks once, and any wake ends
+                 ///< that
         task,    ///< an asynchronous call waits, and others may be about to
         attempt, ///< an attempt is running, and this is its timeout or its hedge
     };
@@ -89,12 +90,12 @@ public:
     /// should wait: a virtual clock advances itself and returns zero.
     virtual nanoseconds begin_wait(nanoseconds delay) = 0;
 
-    /// What drivers call. Returns the real time after which to ask again, until it `rings`. By
+    /// Returns the real time after which to ask again, until it `rings`. By
     /// default it is `begin_wait`, but a running attempt is first given its time for real.
     virtual nanoseconds ask(alarm& wait) {
         if (wait.kind != alarm::use::attempt) {
             wait.rings = true;
-            return begin_wait(wait.delay);
+            return wait.kind == alarm::use::task ? begin_wait(wait.delay) : wait.delay;
         }
         if (wait.note++ == 0) {
             wait.due = detail::add(now(), wait.delay);
@@ -104,7 +105,7 @@ public:
         return wait.rings && left.count() > 0 ? begin_wait(left) : left;
     }
 
-    /// The driver has done with it. Not called for a thread that was told not to wait at all.
+    /// The driver has done with it.
     virtual void forget(alarm& /*wait*/) noexcept {}
 };
 

@@ -52,9 +52,6 @@ public:
 
     /// Asynchronous waits end in order: only the earliest moves the clock, and then wakes the next.
     nanoseconds ask(alarm& wait) override {
-        if (wait.kind == alarm::use::thread) {
-            return clock_source::ask(wait);
-        }
         const std::scoped_lock lock{mutex_};
         const bool in_attempt = wait.kind == alarm::use::attempt;
         if (alarms_.add(wait, seen()) && !in_attempt) {

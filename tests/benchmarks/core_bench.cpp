@@ -102,8 +102,7 @@ void retries(const std::string& job, int failures) {
     };
     add("the bare calls and waits", [] {
         while (operation() < 0) {
-            again::alarm wait{again::alarm::use::thread, 1us, nullptr};
-            endless.clock->ask(wait);
+            endless.clock->begin_wait(1us);
         }
         return 0;
     });

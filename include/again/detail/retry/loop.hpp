@@ -27,15 +27,20 @@ struct errno_noter {
     int& noted;
 };
 
-inline void wait(sleeper& waiter, nanoseconds delay, const options& settings) {
-    alarm wait{alarm::use::thread, delay, &waiter};
-    if (const nanoseconds real = settings.clock != nullptr ? settings.clock->ask(wait) : delay;
-        real.count() > 0) {
-        const alarm_scope scope{settings.clock, wait};
+AGAIN_NOINLINE inline void sleep(sleeper& waiter, nanoseconds real, const options& settings) {
+    alarm wait{alarm::use::thread, real, &waiter};
+    const alarm_scope scope{settings.clock, wait};
 #ifdef __cpp_lib_jthread
-        const std::stop_callback on_stop{settings.stop, [&waiter] { waiter.wake(); }};
+    const std::stop_callback on_stop{settings.stop, [&waiter] { waiter.wake(); }};
 #endif
-        waiter.sleep(real);
+    waiter.sleep(settings.clock != nullptr ? settings.clock->ask(wait) : real);
+}
+
+inline void wait(sleeper& waiter, nanoseconds delay, const options& settings) {
+    if (const nanoseconds real =
+            settings.clock != nullptr ? settings.clock->begin_wait(delay) : delay;
+        real.count() > 0) {
+        sleep(waiter, real, settings);
     }
 }
 
