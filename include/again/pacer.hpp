@@ -189,7 +189,8 @@ private:
 
     /// Until a retry has failed too, the hints may each be about their own call.
     [[nodiscard]] bool tests_hold(const ticket& caller, time_point now) const noexcept {
-        return caller.attempt > 1 && now < hold_.opens_at() && !outage_.futile();
+        return (caller.attempt > 1 && now < hold_.opens_at() && !outage_.futile()) ||
+               hold_.spares(caller, now);
     }
 
     /// The calls that are waiting or in flight.

@@ -325,3 +325,16 @@ TEST_CASE_METHOD(pacer_bench, "a success from before an outage does not end prob
     finish(early, ok);
     CHECK(guard.snapshot().probing);
 }
+
+TEST_CASE("a long hold that refuses callers is tested, seldom") {
+    bench<again::pacer> test;
+    const again::options hurried{.max_attempts = 1, .time_limit = 10s, .max_hint = 2h};
+    const verdict later = verdict::throttled(1h);
+    const bool strays = GENERATE(false, true);
+    int sent = 0;
+    for (int call = 0; call < 3000; ++call) {
+        sent += test.call({strays && call >= 2 ? ok : later}, hurried).attempts();
+        test.clock.advance(call < 2 ? 0ms : 900ms);
+    }
+    CHECK((strays ? sent >= 2990 : sent <= 8));
+}

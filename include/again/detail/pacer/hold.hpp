@@ -22,9 +22,17 @@ public:
                                                                      : admission::go();
     }
 
+    /// True if a caller that would be refused may go instead, to see whether the hints were strays.
+    [[nodiscard]] bool spares(const ticket& caller, time_point now) const noexcept {
+        return now >= look_at_ && answer(caller, now).what == admission::action::stop;
+    }
+
     /// True for the first call after a hold.
     bool on_send(time_point now) noexcept {
         test_at_ = time_point::max();
+        if (holds_ && now >= look_at_) {
+            look_at_ = add(began_, scale(now - began_, look_spacing));
+        }
         const bool resumes = holds_ && now >= end_;
         if (resumes) {
             holds_ = false;
@@ -52,6 +60,10 @@ public:
         ++hints_;
         // Where calls have been succeeding, two may be a coincidence, so a third is sent to see.
         test_at_ = answered_ && !holds_ && hints_ == 2 ? add(now, moment) : time_point::max();
+        if (!holds_) {
+            began_ = now;
+            look_at_ = add(now, first_look);
+        }
         holds_ = holds_ || run.weigh(hints_) >= (strays_ ? run.needed() : 2);
         return holds_;
     }
@@ -69,10 +81,15 @@ public:
 private:
     /// Time for calls in flight to answer.
     static constexpr std::chrono::milliseconds moment{150};
+    /// So that a hold of an hour costs the server six calls.
+    static constexpr std::chrono::seconds first_look{1};
+    static constexpr double look_spacing = 4;
 
     time_point end_ = time_point::min();  // a hint is trusted only up to its caller's `max_hint`
     time_point told_ = time_point::min(); // the end that the server gave
     time_point test_at_ = time_point::max();
+    time_point began_; // the hold
+    time_point look_at_ = time_point::max();
     std::int64_t hints_ = 0; // in a row
     bool holds_ = false;
     bool strays_ = false;
