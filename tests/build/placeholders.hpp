@@ -3,6 +3,8 @@
 
 #include <again/budget.hpp>
 #include <again/fallback.hpp>
+#include <again/keyed.hpp>
+#include <again/retrier.hpp>
 #include <again/retry.hpp>
 
 #include <coroutine>

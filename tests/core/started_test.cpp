@@ -100,3 +100,9 @@ TEST_CASE("a stop wakes a started call") {
     CHECK(call.reason() == stop_reason::cancelled);
 }
 #endif
+
+TEST_CASE("a reported verdict that the classifier ignores is not taken for a success") {
+    auto call = again::retrier{again::fixed{1s}, again::on<std::range_error>()}.start();
+    CHECK(call.admit().is_go());
+    CHECK(call.report(verdict::retry()).delay == 1s);
+}

@@ -46,8 +46,16 @@ public:
 
     template <class T>
     step report(const T& value) {
+        static_assert(!std::derived_from<T, std::exception>,
+                      "again: report a caught exception as std::current_exception()");
         return settle(result_view::of_value(std::addressof(value)), [&] {
-            return final_verdict(rule_ref<Classifier>{policy_->classifier}, value, counts_.data());
+            const rule_ref<Classifier> rule{policy_->classifier};
+            const verdict said = final_verdict(rule, value, counts_.data());
+            if constexpr (std::same_as<T, verdict>) { // One that the classifier ignores speaks for
+                                                      // itself.
+                return said.is_success() && !rule.vouches() ? value : said;
+            }
+            return said;
         });
     }
 
