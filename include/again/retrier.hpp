@@ -32,34 +32,45 @@ template <class Classifier>
 class retrier {
 public:
     /// A call for a loop of your own: ask `admit`, obey the answer, and `report` each attempt. It
-    /// can be moved, and is cancelled when destroyed. Not thread-safe.
+    /// can be moved, which leaves a cancelled one behind, and is cancelled when destroyed. Not
+    /// thread-safe.
     class call {
     public:
         /// Asking early is harmless, and so is asking while an attempt runs: both say wait.
-        [[nodiscard]] step admit() { return started_->admit(); }
+        [[nodiscard]] step admit() {
+            return started_ ? started_->admit() : step{step::action::stop};
+        }
 
         /// Takes the attempt's value or `std::exception_ptr`, and answers wait or stop. An
         /// exception that the classifier does not claim ends the call, and is rethrown.
         template <class Result>
         step report(const Result& result) {
-            return started_->report(result);
+            return started_ ? started_->report(result) : step{step::action::stop};
         }
 
         /// For an attempt that returned `void`. A null `exception_ptr` says the same.
         step report() { return report(std::exception_ptr{}); }
 
-        void cancel() { started_->cancel(); }
+        void cancel() {
+            if (started_) {
+                started_->cancel();
+            }
+        }
 
         /// Describes the attempt that was just admitted.
-        [[nodiscard]] attempt current() const noexcept { return started_->state().current(); }
+        [[nodiscard]] attempt current() const noexcept {
+            return started_ ? started_->state().current() : attempt{};
+        }
 
         // As in an `outcome`, but `reason()` is empty until the end.
         [[nodiscard]] std::optional<stop_reason> reason() const noexcept {
-            return started_->state().reason();
+            return started_ ? started_->state().reason() : stop_reason::cancelled;
         }
-        [[nodiscard]] int attempts() const noexcept { return started_->state().attempts(); }
+        [[nodiscard]] int attempts() const noexcept {
+            return started_ ? started_->state().attempts() : 0;
+        }
         [[nodiscard]] std::optional<nanoseconds> hint() const noexcept {
-            return started_->state().hint();
+            return started_ ? started_->state().hint() : std::nullopt;
         }
 
     private:

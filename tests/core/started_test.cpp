@@ -106,3 +106,14 @@ TEST_CASE("a reported verdict that the classifier ignores is not taken for a suc
     CHECK(call.admit().is_go());
     CHECK(call.report(verdict::retry()).delay == 1s);
 }
+
+TEST_CASE("a call that has been moved from is a cancelled one") {
+    std::optional first = again::retrier{again::fixed{1s}, as_said}.start();
+    auto second = *std::move(first);
+    // NOLINTBEGIN(bugprone-use-after-move)
+    first->cancel();
+    CHECK(first->admit().is_stop());
+    CHECK(first->reason() == stop_reason::cancelled);
+    // NOLINTEND(bugprone-use-after-move)
+    CHECK(second.admit().is_go());
+}
