@@ -28,7 +28,7 @@ namespace again { inline namespace AGAIN_ABI {
 template <std::derived_from<guard> Guard>
 class keyed {
 public:
-    /// Makes a key's guard. It is called under the lock, so it must not use this `keyed`.
+    /// Makes a key's guard. If threads race to make one, the first is kept.
     using factory = std::function<std::shared_ptr<Guard>(std::string_view key)>;
 
     keyed() : keyed{[](std::string_view /*key*/) { return std::make_shared<Guard>(); }} {}
@@ -49,20 +49,18 @@ public:
 
     /// The key's guard, made now if there is none. Keys are compared byte for byte.
     [[nodiscard]] std::shared_ptr<Guard> get(std::string_view key) {
+        if (const std::scoped_lock lock{mutex_}; entry* const known = find(key)) {
+            return known->guard;
+        }
+        const std::shared_ptr<Guard> made = make_(key);
+        detail::require(made != nullptr, "again: keyed's factory returned a null pointer");
         std::vector<std::shared_ptr<Guard>>
             dropped; // Destroyed after the lock, as that may be slow.
         const std::scoped_lock lock{mutex_};
-        auto found = guards_.find(key);
-        if (found == guards_.end()) {
-            std::shared_ptr<Guard> made = make_(key);
-            detail::require(made != nullptr, "again: keyed's factory returned a null pointer");
-            if (guards_.size() >= full_at_) {
-                make_room(dropped);
-            }
-            found = guards_.emplace(key, entry{std::move(made)}).first;
+        if (guards_.size() >= full_at_) {
+            make_room(dropped);
         }
-        found->second.used = ++uses_;
-        return found->second.guard;
+        return guards_.emplace(key, entry{made, ++uses_}).first->second.guard;
     }
 
     /// Every key and its guard, in no order.
@@ -99,6 +97,15 @@ private:
         std::pair<time_point, std::uint64_t> worth;
         typename table::iterator place;
     };
+
+    entry* find(std::string_view key) {
+        const auto found = guards_.find(key);
+        if (found == guards_.end()) {
+            return nullptr;
+        }
+        found->second.used = ++uses_;
+        return &found->second;
+    }
 
     /// Looking at every guard pays for this many new keys.
     static std::size_t eighth_of(std::size_t count) noexcept {

@@ -114,3 +114,11 @@ TEST_CASE("threads that hold a key at once hold the same guard") {
     }
     CHECK(differences == 0);
 }
+
+TEST_CASE("a factory may use its own table") {
+    again::keyed<again::budget> budgets{
+        [&](std::string_view key) -> std::shared_ptr<again::budget> {
+            return key == "alias" ? budgets.get("real") : std::make_shared<again::budget>();
+        }};
+    CHECK(budgets.get("alias") == budgets.get("real"));
+}
