@@ -126,7 +126,8 @@ public:
     /// call's guards say so, it may not read the clock.
     [[nodiscard]] virtual bool needs_time(int /*attempt*/) const noexcept { return true; }
 
-    /// Up to when what it remembers matters. A full `keyed` drops the earliest first.
+    /// Up to when what it remembers matters. A full `keyed` drops the earliest first, and never
+    /// one that says `time_point::max()`.
     [[nodiscard]] virtual time_point matters_until() const noexcept { return time_point::min(); }
 
     /// True if it keeps other calls from the same job, so that `fallback` must not go round it.

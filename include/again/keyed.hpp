@@ -115,8 +115,11 @@ private:
     void make_room(std::vector<std::shared_ptr<Guard>>& dropped) {
         std::vector<candidate> unused;
         for (auto each = guards_.begin(); each != guards_.end(); ++each) {
-            if (const entry& kept = each->second; kept.guard.use_count() == 1) {
-                unused.push_back({{kept.guard->matters_until(), kept.used}, each});
+            const entry& kept = each->second;
+            const time_point matters =
+                kept.guard.use_count() == 1 ? kept.guard->matters_until() : time_point::max();
+            if (matters != time_point::max()) {
+                unused.push_back({{matters, kept.used}, each});
             }
         }
         const std::size_t excess = guards_.size() - capacity_ + eighth_of(capacity_);

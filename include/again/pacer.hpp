@@ -121,7 +121,7 @@ public:
     /// When it would next let a call go, if anything limits that.
     [[nodiscard]] time_point matters_until() const noexcept override {
         const std::scoped_lock lock{mutex_};
-        return allowed_at(ticket{}, time_point{});
+        return std::min(allowed_at(ticket{}, time_point{}), time_point::max() - nanoseconds{1});
     }
 
     [[nodiscard]] metrics snapshot() const {

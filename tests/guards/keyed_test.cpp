@@ -122,3 +122,12 @@ TEST_CASE("a factory may use its own table") {
         }};
     CHECK(budgets.get("alias") == budgets.get("real"));
 }
+
+TEST_CASE("a breaker that was opened by hand is never dropped") {
+    again::keyed<again::circuit_breaker> breakers{{}, 8};
+    for (int key = 0; key < 20; ++key) {
+        breakers.get("down" + std::to_string(key))->open();
+    }
+    flood(breakers, 100);
+    CHECK(breakers.get("down0")->snapshot().state == again::circuit_state::open);
+}
