@@ -64,7 +64,7 @@ struct fallback_options {
 #ifdef __cpp_lib_jthread
     std::stop_token stop{};
 #endif
-    clock_source* clock = nullptr; ///< also for stages that have none
+    clock_source* clock = nullptr; ///< by default the first stage's; also for stages that have none
 };
 
 /// `attempts()` and `waited()` are totals, `reason()` is that of the last stage tried, and `last()`

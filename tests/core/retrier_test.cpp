@@ -106,3 +106,14 @@ TEST_CASE("any_classifier keeps on<E>, at_most and the rule on unclaimed failure
     const again::retrier<again::any_classifier<void>> for_void{again::fixed{0s}, again::on<int>()};
     CHECK(for_void.try_retry([] { throw 1; }).attempts() == 5);
 }
+
+TEST_CASE("a stored deadline, and a fallback's time limit, follow the retrier's fake clock") {
+    again::fake_clock clock;
+    const again::retrier retrier{one_second, as_said, {.max_attempts = 4, .clock = &clock}};
+    const auto failing = [] { return verdict::retry(); };
+    const auto soon = retrier.with({.deadline = std::chrono::system_clock::now() + 1min});
+    clock.advance(1h);
+    CHECK(soon.try_retry(failing).attempts() == 0);
+    const again::stage stage{failing, retrier};
+    CHECK(again::fallback({stage, stage}, {.time_limit = 3.5s}).waited() == 3s);
+}

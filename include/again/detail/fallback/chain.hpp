@@ -50,17 +50,17 @@ struct chain {
         require(shared.time_limit.count() >= 0,
                 "again: fallback's time_limit must not be negative or NaN");
         const bool limited = shared.time_limit != nanoseconds::max();
-        const time_point end =
-            limited ? add(now(shared.clock), shared.time_limit) : time_point::max();
+        const clock_source* const clock =
+            shared.clock != nullptr ? shared.clock : stages.front().settings_.clock;
+        const time_point end = limited ? add(now(clock), shared.time_limit) : time_point::max();
         summary total{.attempts = 0};
         std::optional<outcome<T>> kept;
         std::size_t kept_index = 0;
         bool goes_on = true;
         int spent = 0; // the max_attempts of the stage before, if this call made its last attempt
         for (std::size_t index = 0; index < stages.size() && goes_on; ++index) {
-            outcome<T> latest =
-                run_stage(stages[index], shared,
-                          limited ? until(end, now(shared.clock)) : nanoseconds::max());
+            outcome<T> latest = run_stage(stages[index], shared,
+                                          limited ? until(end, now(clock)) : nanoseconds::max());
             const summary& ending = latest.summary_;
             const int allowed = stages[index].settings_.max_attempts;
             const bool spent_here =
@@ -98,9 +98,9 @@ struct chain {
 #ifdef __cpp_lib_jthread
         own.stop = shared.stop;
 #endif
-        narrowed both{next.settings_, own};
-        both.settings.clock = both.settings.clock != nullptr ? both.settings.clock : shared.clock;
-        return next.run_(both.settings);
+        options settings = next.settings_;
+        settings.clock = settings.clock != nullptr ? settings.clock : shared.clock;
+        return next.run_(narrowed{std::move(settings), own}.settings);
     }
 };
 

@@ -12,10 +12,9 @@ class narrowed : pinned {
 public:
     narrowed(options shared, const call_options& own) : settings{std::move(shared)} {
         settings.time_limit = shorter(settings.time_limit, own.time_limit);
-        if (on_clock::of(own.deadline, settings.clock) <
-            on_clock::of(settings.deadline, settings.clock)) {
-            settings.deadline = own.deadline;
-        }
+        const time_point first = on_clock::of(settings.deadline, settings.clock);
+        const time_point second = on_clock::of(own.deadline, settings.clock);
+        settings.deadline = second < first ? second : first;
         settings.guards.merge(own.guards);
         settings.cost = own.cost.value_or(settings.cost);
 #ifdef __cpp_lib_jthread
