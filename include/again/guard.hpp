@@ -201,10 +201,13 @@ public:
         (push_back(guards), ...);
     }
 
-    template <std::derived_from<guard> Guard, class... Rest>
-    guard_list(const Guard& /*first*/, const Rest&... /*rest*/) {
-        static_assert(detail::never<Guard>,
-                      "again: options.guards holds pointers, as in {&budget, &breaker}");
+    template <class... Others>
+        requires(!(detail::guard_pointer<Others> && ...) &&
+                 !(std::derived_from<Others, guard_pointers> || ...))
+    guard_list(const Others&... /*guards*/) {
+        static_assert(
+            detail::never<Others...>,
+            "again: options.guards holds pointers to guards, as in {&budget, breakers.get(host)}");
     }
 
     using guard_pointers::push_back;

@@ -50,7 +50,7 @@ auto retry(Operation&& /*operation*/, const Backoff& /*backoff*/,
            const options& /*settings*/ = {}) {
     static_assert(
         detail::never<Operation>,
-        "again: say which failures to retry in a third argument, such as again::on<E>(), again::on_error() or again::retry_if(p)");
+        "again: say which failures to retry in a third argument, such as again::on<E>(), again::on_error() or again::retry_if(p); with a retrier, write retrier.retry(operation)");
 }
 
 template <class Operation, class Backoff>

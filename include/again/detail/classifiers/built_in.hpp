@@ -17,7 +17,7 @@ constexpr verdict judge_error(const Function& function, const Error& error) {
     if constexpr (!std::invocable<const Function&, const Error&>) {
         static_assert(
             never<Error>,
-            "again: the function given to on<E>(f) or on_error(f) can never match: it must take the error as const E&");
+            "again: the function given to on<E>(f) or on_error(f) can never match: it must take the error as const E&, which for a result with ok() is its status");
         return verdict::fail();
     } else {
         using answer = std::remove_cvref_t<std::invoke_result_t<const Function&, const Error&>>;
