@@ -24,5 +24,5 @@ add_test(NAME build.no_exceptions_aborts COMMAND sh -c
 
 add_test(NAME build.layout COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/layout)
 add_test(NAME build.mistakes COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/mistakes ${syntax_check})
-add_test(NAME build.snippets COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/snippets ${syntax_check})
+add_test(NAME build.snippets COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/snippets ${compile} -std=c++20 -I${PROJECT_SOURCE_DIR}/include)
 add_test(NAME build.packaging COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packaging ${CMAKE_CXX_COMPILER})
