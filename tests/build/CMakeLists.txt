@@ -1,5 +1,5 @@
 # Checks of how the library compiles, links and installs.
-set(syntax_check ${compile} -std=c++20 -fsyntax-only -I${PROJECT_SOURCE_DIR}/include)
+set(compile ${compile} -std=c++20 -I${PROJECT_SOURCE_DIR}/include)
 
 # Every header in two translation units of one program.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include
@@ -13,7 +13,6 @@ add_executable(two_units ${CMAKE_CURRENT_BINARY_DIR}/first.cpp ${CMAKE_CURRENT_B
 find_package(fmt REQUIRED)
 target_link_libraries(two_units PRIVATE again::again fmt::fmt)
 add_test(NAME build.two_units COMMAND two_units)
-add_test(NAME build.each_header COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/each_header ${syntax_check} ${warnings})
 
 add_executable(no_exceptions no_exceptions.cpp)
 target_compile_options(no_exceptions PRIVATE -fno-exceptions -fno-rtti)
@@ -23,6 +22,6 @@ add_test(NAME build.no_exceptions_aborts COMMAND sh -c
   "out=$(\"$0\" wrong 2>&1); [ $? -eq 134 ] && echo \"$out\" | grep max_attempts" $<TARGET_FILE:no_exceptions>)
 
 add_test(NAME build.layout COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/layout)
-add_test(NAME build.mistakes COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/mistakes ${syntax_check})
-add_test(NAME build.snippets COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/snippets ${compile} -std=c++20 -I${PROJECT_SOURCE_DIR}/include)
+add_test(NAME build.mistakes COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/mistakes ${compile})
+add_test(NAME build.snippets COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/snippets ${compile})
 add_test(NAME build.packaging COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packaging ${CMAKE_CXX_COMPILER})

@@ -4,12 +4,6 @@
 #include <again/fallback.hpp>
 #include <again/retrier.hpp>
 
-namespace {
-
-const again::fixed one_second{1s};
-
-} // namespace
-
 TEST_CASE("a retrier follows the behaviour table, in each of its forms") {
     const int form = GENERATE(0, 1, 2);
     const auto drive = [form](auto operation, auto backoff, const again::options& settings) {
@@ -28,7 +22,7 @@ TEST_CASE("one retrier takes operations of any result type, and checks its setti
     }) == 3);
     CHECK(retrier.retry([] { return std::string{"text"}; }, {.time_limit = 1s}) == "text");
     CHECK(retrier.try_retry([] {}).ok());
-    CHECK_THROWS_WITH(again::retrier(one_second, as_said, {.max_attempts = 0}),
+    CHECK_THROWS_WITH(again::retrier(again::fixed{1s}, as_said, {.max_attempts = 0}),
                       mentions("max_attempts"));
     CHECK_THROWS_WITH(retrier.try_retry([] {}, {.time_limit = -1s}), mentions("time_limit"));
 }
@@ -40,7 +34,9 @@ TEST_CASE(
     scripted_guard shared{"shared", log};
     scripted_guard own{"own", log};
     const again::retrier retrier{
-        one_second, as_said, {.time_limit = 2.5s, .guards = {&shared}, .cost = 7, .clock = &clock}};
+        again::fixed{1s},
+        as_said,
+        {.time_limit = 2.5s, .guards = {&shared}, .cost = 7, .clock = &clock}};
     const verdicts failing{{verdict::retry()}};
     CHECK(retrier.try_retry(verdicts{failing}, {.time_limit = 1h}).attempts() == 3);
     CHECK(retrier.try_retry(verdicts{failing}, {.time_limit = 1.5s}).attempts() == 2);
@@ -109,7 +105,7 @@ TEST_CASE("any_classifier keeps on<E>, at_most and the rule on unclaimed failure
 
 TEST_CASE("a stored deadline, and a fallback's time limit, follow the retrier's fake clock") {
     again::fake_clock clock;
-    const again::retrier retrier{one_second, as_said, {.max_attempts = 4, .clock = &clock}};
+    const again::retrier retrier{again::fixed{1s}, as_said, {.max_attempts = 4, .clock = &clock}};
     const auto failing = [] { return verdict::retry(); };
     const auto soon = retrier.with({.deadline = std::chrono::system_clock::now() + 1min});
     clock.advance(1h);
