@@ -3,6 +3,6 @@
 
 // NOLINTBEGIN(modernize-macro-to-enum)
 #define AGAIN_VERSION_MAJOR 0
-#define AGAIN_VERSION_MINOR 1
+#define AGAIN_VERSION_MINOR 2
 #define AGAIN_VERSION_PATCH 0
 // NOLINTEND(modernize-macro-to-enum)
