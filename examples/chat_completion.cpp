@@ -69,7 +69,7 @@ struct event_reader {
             return printed ? said.without_retry() : said;
         }
         if (const json piece = at(event, "/choices/0/delta/content");
-            piece.is_string() && piece != "") {
+            piece.is_string() && !piece.get<std::string>().empty()) {
             std::cout << piece.get<std::string>() << std::flush;
             printed = true;
         }

@@ -26,7 +26,7 @@ public:
 
     template <class T>
     static result_view of_value(const T* value) noexcept {
-        return {value, &type_tag<std::remove_cv_t<T>>};
+        return {static_cast<const void*>(value), &type_tag<std::remove_cv_t<T>>};
     }
     static result_view of_exception(const std::exception_ptr* exception) noexcept {
         return {exception, nullptr};

@@ -29,7 +29,7 @@ public:
     /// Hands over what has happened since the last time. `copy` gave the latest verdict.
     void fill(event& next, int copy, time_point now) noexcept {
         if (const time_point began = std::exchange(began_, none); began != none) {
-            next.took = until(now, began);
+            next.took = longer(now - began, {});
             next.copy = copy;
             on_verdict(copy, next.verdict);
         }
