@@ -1,4 +1,5 @@
 // A libFuzzer target for the header parsers.
+#include <again/detail/curl/file_version.hpp>
 #include <again/http.hpp>
 
 #include <cstdint>
@@ -35,6 +36,18 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
                                              {value, half},
                                              {"anthropic-ratelimit-" + std::string{half}, value}});
     if (!read.is_success() || read.quota_in(again::quota::unit::cost).value().reset.count() < 0) {
+        std::abort();
+    }
+    const auto limited = again::http::classify("POST", 403,
+                                               {{"date", half},
+                                                {"x-ratelimit-remaining", "0"},
+                                                {"x-ratelimit-reset", value},
+                                                {"x-amz-retry-after", half}});
+    const auto range = again::detail::content_range::parse(value);
+    if (limited.is_retry() ||
+        (range &&
+         !(range->begin >= 0 && range->begin < range->end && range->end <= range->total)) ||
+        again::detail::unsigned_url(value).size() > size) {
         std::abort();
     }
     return 0;
