@@ -87,8 +87,12 @@ private:
         std::uint64_t used = 0; ///< the number of its latest `get`
     };
 
-    struct key_hash : std::hash<std::string_view> {
+    struct key_hash {
         using is_transparent = void;
+        // Not noexcept, so that libstdc++ stores each key's hash instead of working it out again.
+        std::size_t operator()(std::string_view key) const {
+            return std::hash<std::string_view>{}(key);
+        }
     };
 
     using table = std::unordered_map<std::string, entry, key_hash, std::equal_to<>>;
