@@ -157,7 +157,12 @@ TEST_CASE_METHOD(old_file, "whatever the server says is whole replaces it, even 
         CHECK(exchange{{answer}}.call({.download = path}).ok());
         CHECK(contents(path) == body);
     }
+}
+
+TEST_CASE("a body with no marked end does not even create a file") {
+    const scratch_folder folder;
     exchange unmarked{{{"HTTP/1.0 200 OK\r\n\r\nfirst", play::then::close}}};
-    CHECK(unmarked.call({.download = folder.path / "other"}).ok());
-    CHECK(contents(folder.path / "other") == "first");
+    CHECK_THAT(unmarked.call({.download = folder.path / "new"}).last().error,
+               mentions("marked no end"));
+    CHECK(files_in(folder) == 0);
 }

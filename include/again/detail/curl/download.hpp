@@ -56,8 +56,7 @@ public:
         if (now_.part && size() < total_) {
             return failure{CURLE_PARTIAL_FILE, "the server sent only some of the rest of the file"};
         }
-        if (const auto unfit =
-                now_.part ? std::nullopt : unfit_for_file(easy, answer, file_.replaces())) {
+        if (const auto unfit = now_.part ? std::nullopt : unfit_for_file(easy, answer)) {
             return unfit;
         }
         if (now_.part) {

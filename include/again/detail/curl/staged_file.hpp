@@ -46,12 +46,6 @@ public:
         }
     }
 
-    /// True if there is an old file to lose.
-    [[nodiscard]] bool replaces() const {
-        std::error_code unknown;
-        return exists(target_, unknown);
-    }
-
     [[nodiscard]] std::error_code write(std::string_view bytes) noexcept {
         if (!error_ && std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size()) {
             error_ = last_error();

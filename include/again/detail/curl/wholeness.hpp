@@ -49,8 +49,7 @@ inline bool is_shorter_than_stated(CURL* easy, const curl::response& answer) noe
 }
 
 /// Why the body of a 2xx response cannot stand for the whole file, if it cannot.
-inline std::optional<failure> unfit_for_file(CURL* easy, const curl::response& answer,
-                                             bool replaces) {
+inline std::optional<failure> unfit_for_file(CURL* easy, const curl::response& answer) {
     const int status = answer.status;
     const auto size = info<curl_off_t>(easy, CURLINFO_SIZE_DOWNLOAD_T);
     if (is_bodiless(easy, status) || status == 202 || status == 205 || status == 226 ||
@@ -64,11 +63,11 @@ inline std::optional<failure> unfit_for_file(CURL* easy, const curl::response& a
             return failure{CURLE_RANGE_ERROR,
                            "the response is only a part of the file for request.download"};
         }
-    } else if (replaces && !stated_length(answer) && !is_chunked(answer) &&
+    } else if (!stated_length(answer) && !is_chunked(answer) &&
                number_info(easy, CURLINFO_HTTP_VERSION) < CURL_HTTP_VERSION_2_0) {
         return failure{
             CURLE_WRITE_ERROR,
-            "the server marked no end to the body, so it may be cut short and cannot replace a file; download to a new name"};
+            "the server marked no end to the body, so it may be cut short; to take it anyway, use request.on_data"};
     }
     return std::nullopt;
 }
