@@ -106,7 +106,9 @@ TEST_CASE_METHOD(fetching, "without proof of the version, nothing is resumed") {
             "Last-Modified: Sun, 06 Nov 1994 08:49:30 GMT\r\nDate: Sun, 06 Nov 1994 08:49:37 GMT\r\n"}) {
         INFO(headers);
         exchange test{{first_six(headers)}};
-        CHECK(test.call({.download = path}).attempts() == 5);
+        const auto result = test.call({.download = path});
+        CHECK(result.attempts() == 5);
+        CHECK_THAT(result.last().error, mentions("strong validator"));
         CHECK(std::ranges::none_of(test.server.requests(), asks_for_range));
         CHECK(left_nothing_else());
     }

@@ -66,11 +66,15 @@ public:
     }
 
     /// Ends an attempt, whose verdict it amends. `lasts` if the next attempt is known to come here.
-    verdict judge(const curl::response& answer, bool lasts) {
+    verdict judge(curl::response& answer, bool lasts) {
         const bool undecodable = answer.status == 206 && answer.code == CURLE_BAD_CONTENT_ENCODING;
         if (now_.asked_from > 0 && (answer.status == 416 || undecodable)) {
             reject();
             return verdict::retry();
+        }
+        if (!kept_ && now_.begun && !now_.rejected && answer.verdict.is_retry()) {
+            answer.error +=
+                "; the download starts over, for want of a strong validator or of ranges";
         }
         if (!kept_ || !now_.begun || size() <= furthest_) {
             return answer.verdict;
