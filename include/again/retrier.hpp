@@ -48,8 +48,8 @@ public:
             return started_ ? started_->report(result) : step{step::action::stop};
         }
 
-        /// For an attempt that returned `void`. A null `exception_ptr` says the same.
-        step report() { return report(std::exception_ptr{}); }
+        /// For an attempt that returned `void`.
+        step report() { return report(detail::no_value{}); }
 
         void cancel() {
             if (started_) {
