@@ -289,3 +289,9 @@ TEST_CASE("by_cause looks inside nested exceptions, and keeps the outermost") {
         again::on<std::domain_error>([](const auto&) { return false; }) | network;
     CHECK(run(refused, again::by_cause(outer_first)).attempts() == 1);
 }
+
+TEST_CASE("on_error sees an errc as an error_code") {
+    const auto result = run(script<std::errc>{{std::errc::connection_reset, std::errc{}}},
+                            again::on_error(again::transient));
+    CHECK((result.ok() && result.attempts() == 2));
+}

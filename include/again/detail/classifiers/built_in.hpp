@@ -107,6 +107,9 @@ struct error_rule : rule_base<error_rule<Function>> {
     constexpr verdict judge(const T& value, int* /*counts*/) const {
         if constexpr (error_code_like<T>) {
             return value ? judge_error(function, value) : verdict::success();
+        } else if constexpr (std::same_as<T, std::errc>) {
+            return value != T{} ? judge_error(function, make_error_code(value))
+                                : verdict::success();
         } else if constexpr (expected_like<T>) {
             if (value.has_value()) {
                 return verdict::success();
