@@ -1,5 +1,8 @@
 // Each public header begins with this and ends with epilogue.hpp, which set aside the min and max
 // macros of <windows.h>. Neither has an include guard.
+#if __cplusplus <= 201703L && !(defined(_MSVC_LANG) && _MSVC_LANG > 201703L)
+#error "again: it needs C++20, so compile with -std=c++20 or later"
+#endif
 #pragma push_macro("min")
 #pragma push_macro("max")
 #undef min
