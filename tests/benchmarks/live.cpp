@@ -3,6 +3,7 @@
 #include "support/redis_server.hpp"
 
 #include <again/asio.hpp>
+#include <again/http.hpp>
 #include <again/pacer.hpp>
 #include <again/retry.hpp>
 
@@ -18,12 +19,13 @@ double seconds_since(steady_clock::time_point start) {
     return std::chrono::duration<double>{steady_clock::now() - start}.count();
 }
 
-strategy with(const again::guard_list& guards) {
-    return [guards](const auto& send) {
-        (void)again::retry(
-            send, again::full_jitter{100ms, 20s},
-            [](bool ok) { return ok ? again::verdict::success() : again::verdict::throttled(); },
-            {.max_attempts = 1000, .guards = guards});
+/// `refusal` is the verdict on a rejected call.
+strategy with(const again::guard_list& guards,
+              const again::verdict& refusal = again::verdict::throttled()) {
+    return [guards, refusal](const auto& send) {
+        (void)again::retry(send, again::full_jitter{100ms, 20s},
+                           [&](bool ok) { return ok ? again::verdict::success() : refusal; },
+                           {.max_attempts = 1000, .guards = guards});
     };
 }
 
@@ -38,6 +40,9 @@ void against_nginx() {
         again::pacer pacer;
         run_batch("again::pacer", threads, false, with({&pacer}));
     }
+    again::pacer pacer;
+    run_batch("again::pacer, seeing a bare 503", 64, false,
+              with({&pacer}, again::http::classify("GET", 503)));
 }
 
 /// One client, one command at a time, as for redis-benchmark.
