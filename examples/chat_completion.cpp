@@ -137,7 +137,7 @@ int main(int argc, char** argv) try {
 
     const auto result = again::fallback(stages, {.time_limit = 30min});
     std::cout << (reader.printed ? "\n" : "") << std::flush;
-    if (result.ok() && reader.done) {
+    if (reader.done) { // The reply is whole, however its connection ended.
         fmt::print(stderr, "answered by {}, using {} tokens\n", models[result.stage()],
                    reader.tokens.value_or(0));
         return 0;
