@@ -7,6 +7,7 @@
 #include <again/detail/curl/download.hpp>
 #include <again/detail/curl/head.hpp>
 #include <again/detail/curl/stream.hpp>
+#include <again/detail/curl/upload.hpp>
 #include <again/detail/curl/wholeness.hpp>
 
 #include <algorithm>
@@ -25,14 +26,8 @@ class transfer : pinned {
 public:
     /// `file` is null unless the request is a download.
     transfer(CURL* easy, const curl::request& wanted, const attempt_bounds& bounds, download* file)
-        : easy_{easy}, request_{wanted}, bounds_{bounds},
-          upload_{wanted.put != nullptr ? wanted.put : wanted.post}, delivery_{wanted.replay},
-          file_{file} {
-        require(wanted.put == nullptr || wanted.post == nullptr,
-                "again: set request.put or request.post, not both");
-        if (upload_ != nullptr) {
-            begin_upload();
-        }
+        : easy_{easy}, request_{wanted}, bounds_{bounds}, upload_{easy, wanted},
+          delivery_{wanted.replay}, file_{file} {
         if (const std::string range = file_ != nullptr ? file_->ask() : ""; !range.empty()) {
             resumes_ = curl_easy_setopt(easy_, CURLOPT_RANGE, range.c_str()) == CURLE_OK;
         }
@@ -63,10 +58,6 @@ public:
         if (resumes_) {
             curl_easy_setopt(easy_, CURLOPT_RANGE, nullptr);
         }
-        if (upload_ != nullptr) {
-            set_upload_size(-1);
-            curl_easy_setopt(easy_, CURLOPT_HTTPGET, 1L);
-        }
     }
 
     [[nodiscard]] bool user_threw() const noexcept { return thrown_ != nullptr; }
@@ -88,7 +79,7 @@ public:
             fail({CURLE_BAD_FUNCTION_ARGUMENT, "nothing was sent: CURLOPT_CONNECT_ONLY is set"});
         } else if (!head_.whole()) {
             fail({CURLE_PARTIAL_FILE, "the response ended inside its headers"});
-        } else if (answer_.status / 100 == 2 && upload_size_ > 0 && !upload_read_) {
+        } else if (answer_.status / 100 == 2 && upload_.unsent()) {
             fail({CURLE_UPLOAD_FAILED,
                   "the server said success without having been sent the upload"});
         } else if (answer_.status / 100 == 2 && is_shorter_than_stated(easy_, answer_)) {
@@ -232,62 +223,24 @@ private:
 
     // The body out.
 
-    void set_upload_size(curl_off_t size) const noexcept {
-        curl_easy_setopt(
-            easy_, request_.put != nullptr ? CURLOPT_INFILESIZE_LARGE : CURLOPT_POSTFIELDSIZE_LARGE,
-            size);
-    }
-
-    void begin_upload() {
-        std::streambuf* const source = upload_->rdbuf();
-        upload_size_ =
-            source != nullptr ? curl_off_t{source->pubseekoff(0, std::ios::end, std::ios::in)} : -1;
-        require(upload_size_ >= 0 && seek(0),
-                "again: the stream in request.put or request.post must be open and seekable");
-        curl_easy_setopt(easy_, CURLOPT_POSTFIELDS, nullptr);
-        curl_easy_setopt(easy_, CURLOPT_UPLOAD, request_.put != nullptr ? 1L : 0L);
-        if (request_.post != nullptr) {
-            curl_easy_setopt(easy_, CURLOPT_POST, 1L);
-        }
-        set_upload_size(upload_size_);
-    }
-
-    bool seek(curl_off_t offset) {
-        unread_ = upload_size_ - offset;
-        return upload_ != nullptr &&
-               upload_->rdbuf()->pubseekpos(offset, std::ios::in) == std::streampos{offset};
-    }
-
     static int on_seek(void* self, curl_off_t offset, int /*from_start*/) {
-        return attempt_in(self, [&](transfer& it) { return it.seek(offset); }) ? CURL_SEEKFUNC_OK
-                                                                               : CURL_SEEKFUNC_FAIL;
+        return attempt_in(self, [&](transfer& it) { return it.upload_.seek(offset); })
+                   ? CURL_SEEKFUNC_OK
+                   : CURL_SEEKFUNC_FAIL;
     }
 
     static std::size_t on_read(char* buffer, std::size_t size, std::size_t count, void* self) {
-        std::streamsize got = 0;
-        const bool read = attempt_in(self, [&](transfer& it) {
-            if (it.upload_ == nullptr) { // A user's own callback could not be rewound.
-                return it.fail(
-                    {CURLE_READ_ERROR,
-                     "give the body as CURLOPT_POSTFIELDS, request.put or request.post"});
-            }
-            const auto wanted = static_cast<std::streamsize>(
-                std::min(static_cast<curl_off_t>(size * count), it.unread_));
-            got = it.upload_->rdbuf()->sgetn(buffer, wanted);
-            it.unread_ -= got;
-            it.upload_read_ = it.upload_read_ || it.unread_ == 0;
-            return got == wanted || it.fail({CURLE_READ_ERROR, "the upload's stream ended early"});
-        });
-        return read ? static_cast<std::size_t>(got) : CURL_READFUNC_ABORT;
+        size *= count;
+        return attempt_in(self,
+                          [&](transfer& it) { return it.check(it.upload_.read(buffer, size)); })
+                   ? size
+                   : CURL_READFUNC_ABORT;
     }
 
     CURL* easy_;
     const curl::request& request_;
     const attempt_bounds& bounds_;
-    std::istream* upload_;
-    curl_off_t upload_size_ = 0;
-    curl_off_t unread_ = 0;
-    bool upload_read_ = false; // to its end, by any send
+    upload upload_;
     delivery delivery_;
     download* file_;
     std::string got_url_; // of a download's first request, if that was a GET
