@@ -26,6 +26,9 @@ public:
             raise<std::bad_alloc>();
         }
         curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L); // Do not wait for a name lookup to end.
+#if LIBCURL_VERSION_NUM >= 0x081400
+        curl_multi_setopt(multi_.get(), CURLMOPT_QUICK_EXIT, 1L); // which now owns the lookups
+#endif
         if (avoid_reuse_) {
             curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, 1L);
         }
