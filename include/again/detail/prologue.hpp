@@ -7,3 +7,8 @@
 #pragma push_macro("max")
 #undef min
 #undef max
+// At -O1, g++ cannot see that an attempt either returns a value or has its exception claimed.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
