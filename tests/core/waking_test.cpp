@@ -194,13 +194,14 @@ TEST_CASE("pthread_cancel unwinds an attempt or a wait") {
 
 #ifdef __cpp_lib_jthread
 TEST_CASE("a graceful stop spares the attempt, whose verdict stands and reaches the guards") {
-    const auto [said, reason] = GENERATE(std::pair{verdict::success(), stop_reason::succeeded},
-                                         std::pair{verdict::fail(), stop_reason::permanent_failure},
-                                         std::pair{verdict::retry(), stop_reason::cancelled});
+    const auto [answer, reason] =
+        GENERATE(std::pair{verdict::success(), stop_reason::succeeded},
+                 std::pair{verdict::fail(), stop_reason::permanent_failure},
+                 std::pair{verdict::retry(), stop_reason::cancelled});
     std::stop_source source;
     journal log;
     scripted_guard guard{"g", log};
-    const auto operation = [&, said = said](const again::attempt& attempt) {
+    const auto operation = [&, said = answer](const again::attempt& attempt) {
         source.request_stop();
         CHECK_FALSE(attempt.stop.stop_requested());
         return said;

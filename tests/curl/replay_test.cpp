@@ -141,7 +141,9 @@ TEST_CASE("a probe for authentication that the server accepts is not followed by
         return test.posting().set(CURLOPT_HTTPAUTH, scheme).set(CURLOPT_USERPWD, "a:b").call();
     };
     exchange trusting{{reply(201)}};
-    const auto result = post(trusting, GENERATE(CURLAUTH_DIGEST, CURLAUTH_NTLM));
+    const bool has_ntlm = (curl_version_info(CURLVERSION_NOW)->features & CURL_VERSION_NTLM) != 0;
+    const auto result =
+        post(trusting, GENERATE(false, true) && has_ntlm ? CURLAUTH_NTLM : CURLAUTH_DIGEST);
     REQUIRE(trusting.received() == 1);
     CHECK(result.ok() == (trusting.server.requests()[0].body == "amount=5"));
 

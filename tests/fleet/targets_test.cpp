@@ -39,23 +39,23 @@ bool near(double value, double reference) { return std::abs(value / reference - 
 } // namespace
 
 TEST_CASE("contention among 100 clients matches the figures of AWS's simulator") {
-    const auto [strategy, writes, seconds] =
+    const auto [strategy, writes, time] =
         GENERATE(std::tuple{"none", 2425, 2.031}, std::tuple{"exponential", 1846, 63.309},
                  std::tuple{"equal", 812, 6.539}, std::tuple{"full", 796, 4.908},
                  std::tuple{"decorrelated", 998, 4.780});
     const means seen = simulate("contention", strategy, 100);
     CAPTURE(strategy, seen.calls, seen.seconds);
-    CHECK((near(seen.calls, writes) && near(seen.seconds, seconds)));
+    CHECK((near(seen.calls, writes) && near(seen.seconds, time)));
 }
 
 TEST_CASE("a herd, a batch and an outage waste few calls and lose none") {
-    const auto [name, wasted, seconds] =
+    const auto [name, most_wasted, most_time] =
         GENERATE(std::tuple{"herd", 32, 14.8}, std::tuple{"batch", 325, 108.0},
                  std::tuple{"outage", 260, 29.0}, std::tuple{"slow", 0, 31.5});
     const means seen = simulate(name, "pacer");
     CAPTURE(name);
-    CHECK(seen.wasted <= wasted);
-    CHECK(seen.seconds <= seconds);
+    CHECK(seen.wasted <= most_wasted);
+    CHECK(seen.seconds <= most_time);
     CHECK(seen.success_percent > 99.99999);
 }
 

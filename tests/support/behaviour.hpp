@@ -28,7 +28,7 @@ inline std::vector<behaviour> behaviours() {
     const verdict ok = verdict::success();
     const verdict retry = verdict::retry();
     const verdict now = verdict::retry_now();
-    const again::time_point zero{};
+    const again::time_point start{};
     // clang-format off
     return {
         {.name = "success at once", .said = {ok}, .reason = succeeded, .attempts = 1},
@@ -60,12 +60,12 @@ inline std::vector<behaviour> behaviours() {
          .settings = {.max_attempts = 2, .time_limit = 1h},
          .reason = attempts_exhausted, .attempts = 2, .sleeps = {1s}},
         {.name = "an earlier deadline wins", .said = {retry},
-         .settings = {.time_limit = 1h, .deadline = zero + 2.5s},
+         .settings = {.time_limit = 1h, .deadline = start + 2.5s},
          .reason = out_of_time, .attempts = 2, .sleeps = {1s}},
         {.name = "an earlier limit wins", .said = {retry},
-         .settings = {.time_limit = 2s, .deadline = zero + 1h},
+         .settings = {.time_limit = 2s, .deadline = start + 1h},
          .reason = out_of_time, .attempts = 2, .sleeps = {1s}},
-        {.name = "a past deadline", .said = {ok}, .settings = {.deadline = zero - 1s},
+        {.name = "a past deadline", .said = {ok}, .settings = {.deadline = start - 1s},
          .reason = out_of_time, .attempts = 0},
         {.name = "a zero limit", .said = {ok}, .settings = {.time_limit = 0s},
          .reason = out_of_time, .attempts = 0},
@@ -102,14 +102,14 @@ inline std::vector<behaviour> behaviours() {
          .reason = budget_exhausted, .attempts = 1, .sleeps = {1s},
          .guard_log = {"g go", "g retry", "g stop"}},
         {.name = "queueing uses no attempts", .said = {ok}, .settings = {.max_attempts = 1},
-         .guard = {admission::wait_until(zero + 3s), admission::wait_until(zero + 4s), admission::go()},
+         .guard = {admission::wait_until(start + 3s), admission::wait_until(start + 4s), admission::go()},
          .reason = succeeded, .attempts = 1, .sleeps = {3s, 1s},
          .guard_log = {"g wait", "g wait", "g go", "g success"}},
         {.name = "a place is given up at the limit", .said = {ok}, .settings = {.time_limit = 5s},
-         .guard = {admission::wait_until(zero + 1h)},
+         .guard = {admission::wait_until(start + 1h)},
          .reason = out_of_time, .attempts = 0, .sleeps = {5s}, .guard_log = {"g wait", "g unsent"}},
         {.name = "a guard refuses a waiting caller", .said = {ok},
-         .guard = {admission::wait_until(zero + 1s), admission::stop()},
+         .guard = {admission::wait_until(start + 1s), admission::stop()},
          .reason = refused, .attempts = 0, .sleeps = {1s}, .guard_log = {"g wait", "g stop", "g unsent"}},
     };
     // clang-format on
