@@ -200,10 +200,11 @@ private:
     /// After a failure while closed.
     bool trips(bool first, time_point now) noexcept {
         const detail::tally& seen = recent_.total();
+        constexpr double rounding = 1e-6; // 0.9 * 30 can come to just over 27.
         // Attempts in flight count as answered, since failures overtake slow successes.
         const auto over = [&](std::int64_t failed, std::int64_t all) {
             return all >= settings_.min_attempts &&
-                   static_cast<double>(failed) >=
+                   static_cast<double>(failed) + rounding >=
                        settings_.failure_ratio * static_cast<double>(all + outage_.in_flight());
         };
         // Retries alone are not enough unless nothing has been answered, and a long run of first
