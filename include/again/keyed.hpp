@@ -45,6 +45,7 @@ public:
     explicit keyed(Factory make, std::size_t capacity = usual_capacity)
         : make_{std::move(make)}, capacity_{capacity}, full_at_{capacity} {
         detail::require(capacity >= 1, "again: keyed's capacity must be at least 1");
+        guards_.max_load_factor(0.5F); // Each other key in a bucket is a cache miss.
     }
 
     /// The key's guard, made now if there is none. Keys are compared byte for byte.
