@@ -229,3 +229,11 @@ TEST_CASE_METHOD(fetching, "a version whose size is known is not taken at anothe
         CHECK_FALSE(exists(path));
     }
 }
+
+TEST_CASE_METHOD(fetching,
+                 "where the size is unknown, a 200 to a range is not taken for the file") {
+    exchange test{{chunked("200 X\r\n" + v1, "6\r\nabcdef\r\n"), reply(200, "gh", v1),
+                   reply(200, "abcdefgh", v1)}};
+    CHECK(test.call({.download = path}).ok());
+    CHECK(contents(path) == "abcdefgh");
+}

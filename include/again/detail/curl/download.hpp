@@ -124,6 +124,10 @@ private:
             file_.cut_to(part->begin);
             return;
         }
+        if (now_.asked_from > 0 && !total_ && version == kept_) {
+            reject(); // With no size to go by, this may be the file or only the rest of it.
+            return;
+        }
         if (now_.asked_from > 0 && total_) {
             now_.rest = *total_ - now_.asked_from;
         }
