@@ -11,8 +11,10 @@ using namespace std::chrono_literals;
 
 int main() {
     std::stop_source shutdown;
-    const again::retrier retrier{again::equal_jitter{1min, 10min}, again::until(std::identity{}),
-                                 {.attempt_timeout = 30s, .stop = shutdown.get_token(), .graceful_stop = true}};
+    const again::retrier retrier{
+        again::equal_jitter{1min, 10min},
+        again::until(std::identity{}),
+        {.attempt_timeout = 30s, .stop = shutdown.get_token(), .graceful_stop = true}};
 
     // These stand in for a request that takes a while, and for one whose service is down.
     std::latch begun{2};
