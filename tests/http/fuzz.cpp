@@ -45,8 +45,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
                                                 {"x-amz-retry-after", half}});
     const auto range = again::detail::content_range::parse(value);
     if (limited.is_retry() ||
-        (range &&
-         !(range->begin >= 0 && range->begin < range->end && range->end <= range->total)) ||
+        (range && (range->begin < 0 || range->begin >= range->end || range->end > range->total)) ||
         again::detail::unsigned_url(value).size() > size) {
         std::abort();
     }
